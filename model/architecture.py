@@ -1,0 +1,58 @@
+"""The settings that fix a network's shape and how it reads a dialogue."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=0)]
+Probability = Annotated[float, Meta(ge=0, le=1)]
+
+
+class EncoderSource(Struct, frozen=True, forbid_unknown_fields=True):
+    """A BERT or RoBERTa checkpoint on the Hugging Face Hub."""
+
+    repository: str
+    revision: str
+    sha256: dict[str, str] = {}
+    """By file name. Training fills in those that a recipe leaves out."""
+
+
+class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
+    encoder: EncoderSource
+    frozen_layers: Count = 4
+    lora_rank: Count = 32
+    """0 trains the unfrozen layers whole."""
+    window: Annotated[int, Meta(ge=32, le=512)] = 448
+    """Subwords that the encoder sees at once, context included."""
+    context: Count = 64
+    """Subwords at most that a window repeats from the one before."""
+    speaker_tokens: bool = True
+    max_mention_words: Positive = 30
+    span_width: Positive = 256
+    mention_width: Positive = 384
+    pair_width: Positive = 256
+    recent_mentions: Positive = 128
+    """The latest mentions before a window, all of which are candidates."""
+    older_mentions: Count = 512
+    """Further candidates, which stand for older entities."""
+    ranked_candidates: Positive = 48
+    """Candidates that pass from the cheap score to the full one."""
+    schemes: tuple[str, ...] = ("arrau",)
+    """Annotation schemes met in training. The model answers in the first."""
+
+    def __post_init__(self) -> None:
+        if self.context > self.window // 2:
+            raise ValueError("`context` can be half of `window` at most")
+        if not self.schemes:
+            raise ValueError("`schemes` needs at least one name")
+
+
+class Decoding(Struct, frozen=True, forbid_unknown_fields=True):
+    mention_threshold: Probability = 0.45
+    member_threshold: Probability = 0.5
+    new_entity_bias: float = 0.0
+    """Added to the score for starting an entity; above 0 the model links less."""
+    singletons: bool = True

@@ -1,0 +1,1 @@
+"""The network in torch, for training and export. Serving never imports it."""

@@ -1,0 +1,103 @@
+"""A BERT-style encoder that reads several windows at once without padding."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from model.architecture import Architecture
+from model.pretrained import LORA_SCALE, Checkpoint, EncoderShape
+
+
+class Dropout(nn.Module):
+    """As `nn.Dropout`, whose Bernoulli sampling is several times slower on a CPU."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self.training:
+            return values
+        return values * torch.rand_like(values).ge_(self.rate).div_(1 - self.rate)
+
+
+class AdaptedLinear(nn.Module):
+    """A pretrained linear layer, plus a trained low-rank change if `rank` is above 0."""
+
+    def __init__(self, inputs: int, outputs: int, rank: int) -> None:
+        super().__init__()
+        self.rank = rank
+        self.weight = nn.Parameter(torch.empty(outputs, inputs))
+        self.bias = nn.Parameter(torch.empty(outputs))
+        if rank:
+            bound = inputs**-0.5
+            self.lora_in = nn.Parameter(torch.empty(rank, inputs).uniform_(-bound, bound))
+            self.lora_out = nn.Parameter(torch.zeros(outputs, rank))
+
+    def forward(self, values: Tensor) -> Tensor:
+        result = functional.linear(values, self.weight, self.bias)
+        if not self.rank:
+            return result
+        return torch.addmm(result, values @ self.lora_in.T, self.lora_out.T, alpha=LORA_SCALE)
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: EncoderShape, rank: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = shape.heads
+        self.query = AdaptedLinear(shape.width, shape.width, rank)
+        self.key = AdaptedLinear(shape.width, shape.width, rank)
+        self.value = AdaptedLinear(shape.width, shape.width, rank)
+        self.mix = AdaptedLinear(shape.width, shape.width, rank)
+        self.attention_norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.expand = AdaptedLinear(shape.width, shape.feed_forward_width, rank)
+        self.contract = AdaptedLinear(shape.feed_forward_width, shape.width, rank)
+        self.output_norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.dropout = Dropout(dropout) if dropout else nn.Identity()
+
+    def forward(self, hidden: Tensor, lengths: list[int]) -> Tensor:  # [subwords, width]
+        queries, keys, values = (  # each window: [1, heads, subwords, width / heads]
+            project(hidden).unflatten(1, (self.heads, -1)).transpose(0, 1)[None].split(lengths, 2)
+            for project in (self.query, self.key, self.value)
+        )
+        windows = map(functional.scaled_dot_product_attention, queries, keys, values)
+        attended = torch.cat([window[0].transpose(0, 1).flatten(1) for window in windows])
+        hidden = self.attention_norm(hidden + self.dropout(self.mix(attended)))
+        fed = self.contract(functional.gelu(self.expand(hidden)))
+        result: Tensor = self.output_norm(hidden + self.dropout(fed))
+        return result
+
+
+class Encoder(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        checkpoint = Checkpoint(architecture.encoder)
+        shape, frozen, rank = checkpoint.shape, architecture.frozen_layers, architecture.lora_rank
+        self.width = shape.width
+        self.subwords, self.positions = (
+            nn.Embedding.from_pretrained(torch.tensor(checkpoint.tensor(name)))
+            for name in ("subwords.weight", "positions.weight")
+        )
+        self.norm = nn.LayerNorm(shape.width, shape.norm_epsilon)
+        self.layers = nn.ModuleList(
+            Layer(shape, 0, 0.0) if index < frozen else Layer(shape, rank, 0.1)
+            for index in range(shape.layers)
+        )
+        for name, parameter in self.named_parameters():
+            if ".lora_" not in name:
+                parameter.data.copy_(torch.tensor(checkpoint.tensor(name)))
+                unfrozen = name.startswith("layers.") and int(name.split(".")[1]) >= frozen
+                parameter.requires_grad_(unfrozen and (not rank or parameter.dim() == 1))
+
+    def forward(self, windows: Sequence[Tensor]) -> list[Tensor]:
+        """Subword ids to [subwords, width], for each window."""
+        lengths = [len(ids) for ids in windows]
+        positions = torch.cat([self.positions.weight[:length] for length in lengths])
+        hidden = self.norm(self.subwords(torch.cat(list(windows))) + positions)
+        for layer in self.layers:
+            hidden = layer(hidden, lengths)
+        return list(hidden.split(lengths))

@@ -1,0 +1,159 @@
+"""The heads on the encoder: one finds mentions, one ranks their antecedents."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from model.architecture import Architecture
+from model.features import PAIR_FEATURE_SIZES
+from model.lexicon import Form
+from model.memory import BARRED
+from model.network.encoder import Dropout
+
+SPAN_CLASSES = 3  # no mention, referring, non-referring
+_BILINEAR_WIDTH = 64
+_FEATURE_WIDTH = 16
+_ROUGH_WIDTH = 128
+
+
+def _embedding(rows: int, width: int, deviation: float) -> nn.Embedding:
+    embedding = nn.Embedding(rows, width)
+    nn.init.normal_(embedding.weight, std=deviation)
+    return embedding
+
+
+class SpanScorer(nn.Module):
+    """Classes every span of a window from its first and last subwords."""
+
+    def __init__(self, architecture: Architecture, encoder_width: int) -> None:
+        super().__init__()
+        width = architecture.span_width
+        self.max_words = architecture.max_mention_words
+        self.dropout = Dropout(0.15)
+        self.opening = nn.Linear(encoder_width, width)
+        self.closing = nn.Linear(encoder_width, width)
+        self.length = _embedding(self.max_words, width, 0.02)
+        self.scheme = _embedding(len(architecture.schemes), width, 0.02)
+        self.classify = nn.Linear(width, SPAN_CLASSES - 1)
+        self.query = nn.Linear(width, _BILINEAR_WIDTH)
+        self.key = nn.Linear(width, _BILINEAR_WIDTH)
+        self.name_bonus = nn.Parameter(torch.zeros(SPAN_CLASSES - 1))
+        self.classify.bias.data = torch.tensor([-3.0, -5.0])
+
+    def forward(
+        self,
+        hidden: Tensor,  # [subwords, encoder width]
+        first_subword: Tensor,  # [words]
+        last_subword: Tensor,  # [words]
+        is_name: Tensor,  # [words, max_words]
+        scheme: Tensor,  # [1]
+    ) -> Tensor:
+        """Logits [first word, further words, class]."""
+        hidden = self.dropout(hidden)
+        opening = self.opening(hidden[first_subword]) + self.scheme(scheme)
+        closing = self.closing(hidden[last_subword])
+        words = first_subword.shape[0]
+        last = torch.arange(words, device=hidden.device)[:, None]
+        last = (last + torch.arange(self.max_words, device=hidden.device)).clamp(max=words - 1)
+        joint = opening[:, None] + functional.embedding(last, closing) + self.length.weight
+        affinity = self.query(functional.gelu(opening)) @ self.key(functional.gelu(closing)).T
+        logits = self.classify(functional.gelu(joint))
+        logits = logits + (affinity.gather(1, last) * _BILINEAR_WIDTH**-0.5)[..., None]
+        logits = logits + is_name[..., None].float() * self.name_bonus * 10
+        return torch.cat([torch.zeros_like(logits[..., :1]), logits], dim=2)
+
+
+class Linker(nn.Module):
+    """Scores all candidates roughly, then a shortlist of them in full."""
+
+    def __init__(self, architecture: Architecture, encoder_width: int) -> None:
+        super().__init__()
+        width, pair_width = architecture.mention_width, architecture.pair_width
+        feature_values = sum(PAIR_FEATURE_SIZES.values())
+        self.dropout = Dropout(0.15)
+        self.attend = nn.Linear(encoder_width, 1)
+        self.project = nn.Linear(3 * encoder_width, width)
+        self.form = _embedding(len(Form), width, 0.02)
+        self.scheme = _embedding(len(architecture.schemes), width, 0.02)
+        self.norm = nn.LayerNorm(width)
+        self.rough_query = nn.Linear(width, _ROUGH_WIDTH)
+        self.rough_key = nn.Linear(width, _ROUGH_WIDTH)
+        self.rough_features = nn.Parameter(torch.zeros(feature_values))
+        self.features = _embedding(feature_values, _FEATURE_WIDTH, 0.3)
+        self.from_features = nn.Linear(len(PAIR_FEATURE_SIZES) * _FEATURE_WIDTH, pair_width)
+        self.from_mention = nn.Linear(width, pair_width)
+        self.from_candidate = nn.Linear(width, pair_width)
+        self.from_product = nn.Linear(width, pair_width)
+        self.pair_scores = nn.Linear(pair_width, 2)  # corefers, is a member
+        self.pair_scores.bias.data = torch.tensor([-2.0, -7.0])
+        self.new_entity = nn.Sequential(
+            nn.Linear(width, pair_width), nn.GELU(), nn.Linear(pair_width, 1)
+        )
+
+    def embed(
+        self,
+        hidden: Tensor,  # [subwords, encoder width]
+        first_subword: Tensor,  # [mentions]
+        last_subword: Tensor,  # [mentions]
+        form: Tensor,  # [mentions]
+        scheme: Tensor,  # [1]
+    ) -> Tensor:
+        """[mentions, width]"""
+        hidden = self.dropout(hidden)
+        position = torch.arange(hidden.shape[0], device=hidden.device)
+        outside = (position < first_subword[:, None]) | (position > last_subword[:, None])
+        pooled = (self.attend(hidden).T + outside.float() * BARRED).softmax(dim=1) @ hidden
+        joined = torch.cat([hidden[first_subword], hidden[last_subword], pooled], dim=1)
+        vectors: Tensor = self.norm(self.project(joined) + self.form(form) + self.scheme(scheme))
+        return vectors
+
+    def rough_scores(self, mentions: Tensor, candidates: Tensor, features: Tensor) -> Tensor:
+        """[mentions, candidates], from `features` [features, mentions, candidates]."""
+        affinity = self.rough_query(mentions) @ self.rough_key(candidates).T
+        # Scaled up because a lone weight moves by only the learning rate in a step.
+        prior = self.rough_features.index_select(0, features.flatten()).view_as(features) * 10
+        scores: Tensor = affinity * _ROUGH_WIDTH**-0.5 + prior.sum(dim=0)
+        return scores
+
+    def full_scores(
+        self,
+        mentions: Tensor,
+        candidates: Tensor,
+        features: Tensor,
+        rough: Tensor,
+        shortlist: Tensor,  # [mentions, shortlisted] index among the candidates
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits for starting an entity [mentions], for each link and for each membership."""
+        chosen = features.gather(2, shortlist.expand(features.shape[0], -1, -1))
+        product = mentions[:, None] * functional.embedding(shortlist, candidates)
+        pairs = (
+            self.from_mention(mentions)[:, None]
+            + functional.embedding(shortlist, self.from_candidate(candidates))
+            + self.from_product(product)
+            + self.from_features(self.features(chosen.permute(1, 2, 0)).flatten(2))
+        )
+        scores = self.pair_scores(self.dropout(functional.gelu(pairs)))
+        links = scores[..., 0] + rough.gather(1, shortlist)
+        return self.new_entity(mentions)[:, 0], links, scores[..., 1]
+
+    def forward(
+        self,
+        hidden: Tensor,
+        first_subword: Tensor,
+        last_subword: Tensor,
+        form: Tensor,
+        scheme: Tensor,
+        remembered: Tensor,  # [remembered, width]
+        features: Tensor,
+        bias: Tensor,  # [mentions, candidates]
+        shortlisted: Tensor,  # scalar
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
+        """Inference: the mentions' vectors, their shortlists and `full_scores`."""
+        mentions = self.embed(hidden, first_subword, last_subword, form, scheme)
+        candidates = torch.cat([remembered, mentions])
+        rough = self.rough_scores(mentions, candidates, features)
+        shortlist = (rough + bias).topk(shortlisted, dim=1).indices  # type: ignore[arg-type]
+        scores = self.full_scores(mentions, candidates, features, rough, shortlist)
+        return mentions, shortlist, *scores

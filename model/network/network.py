@@ -1,0 +1,43 @@
+"""The encoder and its heads as one module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from model.architecture import Architecture
+from model.errors import ModelError
+from model.network.encoder import Encoder
+from model.network.heads import Linker, SpanScorer
+
+
+class Network(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.encoder = Encoder(architecture)
+        self.spans = SpanScorer(architecture, self.encoder.width)
+        self.links = Linker(architecture, self.encoder.width)
+
+    def trained(self) -> dict[str, nn.Parameter]:
+        return {name: value for name, value in self.named_parameters() if value.requires_grad}
+
+    def load_trained(self, tensors: Mapping[str, Tensor | NDArray[Any]]) -> None:
+        if tensors.keys() != self.trained().keys():
+            raise ModelError("the stored tensors do not fit the architecture")
+        state = {name: torch.as_tensor(value) for name, value in tensors.items()}
+        self.load_state_dict(state, strict=False)
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        """An array on the network's device."""
+        return torch.tensor(array, device=self.spans.name_bonus.device)
+
+    @torch.no_grad()
+    def copy_scheme(self, source: str, target: str) -> None:
+        schemes = self.architecture.schemes
+        for table in (self.spans.scheme.weight, self.links.scheme.weight):
+            table[schemes.index(target)] = table[schemes.index(source)]

@@ -1,0 +1,51 @@
+"""One checkpoint for each stage, named after everything that led to it.
+
+A run therefore resumes only its own work, and editing a recipe's last stage keeps the earlier ones.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+
+from model.network.network import Network
+from model.training.recipe import Corpus, Stage
+from model.training.stage import StageRun
+from ua_format.document import Document
+
+
+def fingerprint(
+    earlier: object,
+    stage: Stage,
+    corpora: Mapping[str, Corpus],
+    documents: Mapping[str, Sequence[Document]],
+) -> str:
+    digest = hashlib.sha256(msgspec.json.encode([earlier, msgspec.structs.replace(stage, dev=())]))
+    for name in stage.train:
+        digest.update(msgspec.json.encode([corpora[name].scheme, corpora[name].partial]))
+        for document in documents[name]:
+            speakers = [(s.start, s.turn, s.speaker) for s in document.sentences]
+            entities = [(e.spans, e.members, e.referring) for e in document.entities]
+            digest.update(msgspec.json.encode([document.words, speakers, entities]))
+    return digest.hexdigest()[:16]
+
+
+def save(path: Path, run: StageRun) -> None:
+    state = {"trained": {name: value.data for name, value in run.network.trained().items()}}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    torch.save(state | ({"run": run.state()} if run.done < len(run.steps) else {}), partial)
+    partial.replace(path)
+
+
+def load(path: Path, network: Network) -> dict[str, Any] | None:
+    """Load the weights. Returns the optimiser's state, or None if the stage is finished."""
+    state = torch.load(path, map_location="cpu", weights_only=True)
+    network.load_trained(state["trained"])
+    unfinished: dict[str, Any] | None = state.get("run")
+    return unfinished

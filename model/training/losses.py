@@ -1,0 +1,171 @@
+"""The losses of one window: its mentions, their antecedents and the members of plurals."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from model.decoding import NO_MENTION, NON_REFERRING, REFERRING
+from model.features import (
+    MENTION,
+    Mentions,
+    describe_mentions,
+    name_spans,
+    pair_features,
+    possible_spans,
+)
+from model.memory import BARRED, mentions_to_keep, shortlist_bias
+from model.network.network import Network
+from model.training.schedule import Visit
+from model.windows import Cast, Integers, Window
+
+_IGNORED = -100
+_FALSE_MENTION_PROBABILITY = 0.35
+_ROUGH_WEIGHT = 0.3
+_MEMBER_WEIGHT = 0.5
+_TRUE_MEMBER_WEIGHT = 4.0
+_FORCED = 2e3
+
+
+@dataclass
+class Recollection:
+    """What a visit's earlier windows left behind, with gold entities."""
+
+    vectors: Tensor  # [mentions, width]
+    mentions: Mentions = field(default_factory=lambda: np.empty(0, MENTION))
+
+
+@dataclass
+class WindowLoss:
+    spans: Tensor
+    links: Tensor
+    gold_mentions: int
+    recollection: Recollection
+
+
+def _span_targets(visit: Visit, window: Window, max_words: int) -> tuple[Integers, Integers]:
+    """The class and the gold entity of each span, both [words, max_words]."""
+    possible = possible_spans(window, max_words)
+    classes = np.where(possible, NO_MENTION, _IGNORED)
+    entities = np.full(possible.shape, -1)
+    for row, start in enumerate(window.words.tolist()):
+        for end, number in visit.gold.by_start.get(start, ()):
+            extra = end - start - 1
+            if extra < max_words and possible[row, extra]:
+                referring = visit.document.entities[number].referring
+                classes[row, extra] = REFERRING if referring else NON_REFERRING
+                entities[row, extra] = number
+    return classes, entities
+
+
+def _with_false_mentions(logits: Tensor, classes: Integers) -> tuple[Integers, Integers]:
+    """First and last words of the gold mentions and the confident false ones, in reading order."""
+    chosen = classes == REFERRING
+    probability = logits.detach().softmax(dim=2)[..., REFERRING].cpu().numpy()
+    probability = np.where(chosen | (classes == _IGNORED), 0, probability)
+    likeliest = np.argsort(-probability, axis=None)[: len(classes) // 3 + 2]
+    chosen.flat[likeliest[probability.flat[likeliest] > _FALSE_MENTION_PROBABILITY]] = True
+    first, extra = np.nonzero(chosen)
+    order = np.lexsort((-extra, first))
+    return first[order], (first + extra)[order]
+
+
+def _marginal_loss(scores: Tensor, allowed: Tensor, right: Tensor) -> Tensor:
+    everything = scores.masked_fill(~allowed, BARRED).logsumexp(dim=1)
+    return everything - scores.masked_fill(~right, BARRED).logsumexp(dim=1)
+
+
+def _link_loss(
+    network: Network, visit: Visit, cast: Cast, table: Mentions, vectors: Tensor, new: int
+) -> Tensor:
+    """`table` and `vectors` hold all candidates; the last `new` are this window's mentions."""
+    architecture, tensor = network.architecture, network.tensor
+    bias = shortlist_bias(len(table) - new, new, architecture)
+    earlier = bias > BARRED
+    corefers = earlier & (table["entity"][-new:, None] == table["entity"])
+    is_member = np.zeros_like(corefers)
+    for row, entity in enumerate(table["entity"][-new:].tolist()):
+        members = visit.gold.members.get(entity, ())
+        found = earlier[row] & np.isin(table["entity"], members) if members else None
+        if found is not None and len(set(table["entity"][found])) > 1:
+            is_member[row] = found
+            for member in set(table["entity"][found]):
+                bias[row, np.flatnonzero(found & (table["entity"] == member))[-1]] = _FORCED
+
+    features = tensor(pair_features(table[-new:], table, cast))
+    rough = network.links.rough_scores(vectors[-new:], vectors, features)
+    allowed, right = tensor(earlier), tensor(corefers)
+    anaphoric = right.any(dim=1)
+    # The likeliest gold antecedent is always shortlisted, so the full score can learn from it.
+    best_gold = rough.detach().masked_fill(~right, BARRED).argmax(dim=1, keepdim=True)
+    priority = (rough.detach() + tensor(bias)).scatter_add(1, best_gold, anaphoric[:, None] * _FORCED)
+    shortlist = priority.topk(min(architecture.ranked_candidates, len(table)), dim=1).indices
+    starts, links, members_logits = network.links.full_scores(
+        vectors[-new:], vectors, features, rough, shortlist
+    )
+    listed = allowed.gather(1, shortlist)
+    full_loss = _marginal_loss(
+        torch.cat([starts[:, None], links], dim=1),
+        torch.cat([torch.ones_like(anaphoric)[:, None], listed], dim=1),
+        torch.cat([~anaphoric[:, None], right.gather(1, shortlist)], dim=1),
+    )
+    member_loss = functional.binary_cross_entropy_with_logits(
+        members_logits,
+        tensor(is_member).gather(1, shortlist).float(),
+        weight=(listed & ~anaphoric[:, None]).float(),
+        pos_weight=members_logits.new_tensor(_TRUE_MEMBER_WEIGHT),
+        reduction="sum",
+    )
+    rough_loss = _marginal_loss(rough, allowed, right)[anaphoric].sum()
+    return full_loss.sum() + _ROUGH_WEIGHT * rough_loss + _MEMBER_WEIGHT * member_loss
+
+
+def window_loss(
+    network: Network, visit: Visit, index: int, hidden: Tensor, before: Recollection
+) -> WindowLoss:
+    """Losses are sums, to be divided by a step's gold mentions."""
+    architecture, tensor = network.architecture, network.tensor
+    window, cast, words = visit.windows[index], visit.casts[index], visit.document.words
+    max_words = architecture.max_mention_words
+    scheme = tensor(np.array([architecture.schemes.index(visit.corpus.scheme)]))
+    logits = network.spans(
+        hidden,
+        tensor(window.first_subword),
+        tensor(window.last_subword),
+        tensor(name_spans(words, window, cast, max_words)),
+        scheme,
+    )
+    classes, entities = _span_targets(visit, window, max_words)
+    targets = np.where(classes == NO_MENTION, _IGNORED, classes) if visit.corpus.partial else classes
+    span_loss = functional.cross_entropy(
+        logits.flatten(0, 1), tensor(targets).flatten(), ignore_index=_IGNORED, reduction="sum"
+    )
+    first, last = _with_false_mentions(logits, classes)
+    gold_mentions = int((classes > NO_MENTION).sum())
+    if not len(first):
+        return WindowLoss(span_loss, span_loss * 0, gold_mentions, before)
+
+    next_number = int(before.mentions["number"][-1]) + 1 if len(before.mentions) else 0
+    mentions = describe_mentions(words, window, first, last, next_number)
+    is_gold = classes[first, last - first] == REFERRING
+    # A false mention is an entity of its own.
+    own_entity = len(visit.document.entities) + mentions["number"]
+    mentions["entity"] = np.where(is_gold, entities[first, last - first], own_entity)
+    spans = zip(mentions["start"].tolist(), mentions["end"].tolist(), strict=True)
+    mentions["entity_size"] = [visit.gold.rank_in_entity.get(span, 1) for span in spans]
+    vectors = network.links.embed(
+        hidden,
+        tensor(window.first_subword[first]),
+        tensor(window.last_subword[last]),
+        tensor(mentions["form"].astype(np.int64)),
+        scheme,
+    )
+    table, vectors = np.concatenate([before.mentions, mentions]), torch.cat([before.vectors, vectors])
+    link_loss = _link_loss(network, visit, cast, table, vectors, len(mentions))
+    kept = mentions_to_keep(table, architecture)
+    after = Recollection(vectors[tensor(kept)], table[kept])
+    return WindowLoss(span_loss, link_loss, gold_mentions, after)

@@ -1,0 +1,180 @@
+"""Cuts a document into the windows of subwords that the encoder reads.
+
+Windows are filled from the start without looking ahead, and speakers are numbered by first
+appearance, so adding a turn changes no window but the last.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from string import ascii_uppercase
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from model.architecture import Architecture
+from model.lexicon import speaker_keys
+from ua_format.document import Document
+
+Integers = NDArray[np.int64]
+NOBODY = -1
+
+# Past this a "word" is a hash or a blob, and its start represents it well enough.
+_WORD_CHARACTERS, _WORD_SUBWORDS = 64, 8
+_JOINS_PREVIOUS_WORD = re.compile(r"[.,!?;:%)]+|n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    """A sentence, or as much of one as fits a window. No mention leaves its piece."""
+
+    start: int
+    subwords: tuple[tuple[int, ...], ...]
+    """For each word."""
+    length: int
+    sentence: int
+    turn: int
+    speaker: int
+    addressee: int
+    """The latest other speaker."""
+    speaker_name: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    ids: Integers  # [subwords]
+    pieces: tuple[Piece, ...]
+    """Those to resolve; the repeated context is in `ids` only."""
+    words: Integers  # [words] index in the document
+    piece_of_word: Integers  # [words]
+    first_subword: Integers  # [words]
+    last_subword: Integers  # [words]
+    new_speakers: tuple[tuple[int, str], ...]
+
+
+class Cast:
+    """The speakers so far, and the keys by which a mention can name them."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.by_key: dict[str, int] = {}
+
+    def extended(self, window: Window) -> Cast:
+        if not window.new_speakers:
+            return self
+        cast = Cast()
+        cast.size = self.size + len(window.new_speakers)
+        cast.by_key = dict(self.by_key)
+        for number, name in window.new_speakers:
+            for rank, key in enumerate(speaker_keys(name)):
+                if rank == 0 or key not in cast.by_key:
+                    cast.by_key[key] = number
+        return cast
+
+
+class WindowCutter:
+    def __init__(self, tokenizer_file: Path, architecture: Architecture) -> None:
+        self._architecture = architecture
+        self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._start, self._separator = self._tokenizer.encode("").ids
+        # Text that spells a special token is then split like any other text.
+        self._tokenizer.encode_special_tokens = True
+        self._subwords = lru_cache(maxsize=1 << 15)(self._split_word)
+        self._labels = [self._subwords(letter) + self._subwords(":") for letter in ascii_uppercase]
+
+    def _split_word(self, word: str) -> tuple[int, ...]:
+        word = word.replace("’", "'").encode(errors="replace").decode()
+        text = word if _JOINS_PREVIOUS_WORD.fullmatch(word) else " " + word
+        ids = self._tokenizer.encode(text, add_special_tokens=False).ids
+        return tuple(ids[:_WORD_SUBWORDS]) or self._split_word("_")
+
+    def _turn_marker(self, piece: Piece) -> tuple[int, ...]:
+        if piece.speaker == NOBODY or not self._architecture.speaker_tokens:
+            return (self._separator,)
+        return (self._separator, *self._labels[piece.speaker % len(self._labels)])
+
+    def _pieces(self, document: Document) -> Iterator[Piece]:
+        overhead = 2 + 2 * (1 + max(map(len, self._labels)))
+        room = self._architecture.window - self._architecture.context - overhead
+        numbers: dict[str, int] = {}
+        latest = addressee = NOBODY
+        for index, sentence in enumerate(document.sentences):
+            name = sentence.speaker
+            speaker = NOBODY if name is None else numbers.setdefault(name, len(numbers))
+            if speaker not in (NOBODY, latest):
+                latest, addressee = speaker, latest
+            about = (index, sentence.turn, speaker, NOBODY if name is None else addressee, name)
+            start, length = sentence.start + sentence.label_words, 0
+            taken: list[tuple[int, ...]] = []
+            for word in document.words[start : sentence.end]:
+                subwords = self._subwords(word[:_WORD_CHARACTERS])
+                if taken and length + len(subwords) > room:
+                    yield Piece(start, tuple(taken), length, *about)
+                    start, taken, length = start + len(taken), [], 0
+                taken.append(subwords)
+                length += len(subwords)
+            if taken:
+                yield Piece(start, tuple(taken), length, *about)
+
+    def _cost(self, piece: Piece, previous: Piece | None) -> int:
+        opens_turn = previous is None or previous.turn != piece.turn
+        return piece.length + (len(self._turn_marker(piece)) if opens_turn else 0)
+
+    def cut(self, document: Document, first_window_share: float = 1.0) -> Iterator[Window]:
+        """Training shortens the first window at random, to move all the later cuts."""
+        room = (self._architecture.window - 2) * first_window_share
+        context: list[Piece] = []
+        body: list[Piece] = []
+        used = known_speakers = 0
+        for piece in self._pieces(document):
+            if body and used + self._cost(piece, body[-1]) > room:
+                window = self._window(context, body, known_speakers)
+                yield window
+                known_speakers += len(window.new_speakers)
+                context, body = self._context(body), []
+                used = sum(map(self._cost, context, [None, *context]))
+                room = self._architecture.window - 2
+            used += self._cost(piece, next(reversed(body or context), None))
+            body.append(piece)
+        if body:
+            yield self._window(context, body, known_speakers)
+
+    def _context(self, body: list[Piece]) -> list[Piece]:
+        used = 0
+        for kept, piece in enumerate(reversed(body)):
+            used += self._cost(piece, body[-kept] if kept else None)
+            if used > self._architecture.context:
+                return body[len(body) - kept :]
+        return body
+
+    def _window(self, context: list[Piece], body: list[Piece], known_speakers: int) -> Window:
+        ids = [self._start]
+        rows: list[tuple[int, int, int, int]] = []
+        turn = None
+        for index, piece in enumerate(context + body, -len(context)):
+            if piece.turn != turn:
+                ids += self._turn_marker(piece)[turn is None :]
+                turn = piece.turn
+            for word, subwords in enumerate(piece.subwords, piece.start):
+                if index >= 0:
+                    rows.append((word, index, len(ids), len(ids) + len(subwords) - 1))
+                ids += subwords
+        ids.append(self._separator)
+        new = {p.speaker: p.speaker_name or "" for p in body if p.speaker >= known_speakers}
+        words, piece_of_word, first, last = np.array(rows, dtype=np.int64).T.copy()
+        return Window(
+            np.array(ids, dtype=np.int64),
+            tuple(body),
+            words,
+            piece_of_word,
+            first,
+            last,
+            tuple(new.items()),
+        )

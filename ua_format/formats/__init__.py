@@ -1,0 +1,1 @@
+"""One module for each file format. Each offers what `base.Format` describes."""

@@ -1,0 +1,220 @@
+"""What the formats share: their interface, line handling and sentence building."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Protocol
+
+from ua_format.document import Document, Entity, Sentence, Source, Span, reading_order
+from ua_format.errors import FormatError, quoted
+
+BYTE_ORDER_MARK = "\ufeff"
+_COMMENT = re.compile(r"#\s*([^=]*?)\s*(?:=\s*(.*))?$", re.DOTALL)
+
+
+class Format(Protocol):
+    NAME: str
+    EXTENSIONS: tuple[str, ...]
+    HOLDS: frozenset[str]
+    """What it can store, out of `files.FEATURES`."""
+
+    def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """Group a file's lines by document, losing none."""
+
+    def parse(self, lines: Sequence[str], first_line: int) -> Document: ...
+
+    def render(self, document: Document) -> str:
+        """Write a document that came from another format."""
+
+    def rewrite(self, document: Document, source: Source) -> str:
+        """Write the source's lines with the document's entities in place of their own."""
+
+    def extras(self, source: Source) -> set[str]:
+        """Name what the source's lines hold that a `Document` does not."""
+
+
+def content(line: str) -> str:
+    return line.lstrip(BYTE_ORDER_MARK).strip(" \t\r\n\xa0")
+
+
+def line_ending(lines: Sequence[str]) -> str:
+    return "\r\n" if lines and lines[0].endswith("\r\n") else "\n"
+
+
+def comment(text: str) -> tuple[str, str]:
+    """`# key = value` as (key, value); both are empty for a line that is no comment."""
+    match = _COMMENT.match(text)
+    return (match[1].lower(), match[2] or "") if match else ("", "")
+
+
+def is_newdoc(text: str) -> bool:
+    return comment(text)[0] in ("newdoc", "newdoc id", "newdoc_id")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def one_cell(text: str) -> str:
+    return "_".join(text.split()) or "_"
+
+
+def split_before(lines: Iterable[str], opens: Callable[[str], bool]) -> Iterator[list[str]]:
+    """Cut before each line that opens a document. A file's header stays with the first."""
+    block: list[str] = []
+    started = False
+    for line in lines:
+        text = content(line)
+        opening = text.startswith("#") and opens(text)
+        if opening and started:
+            yield block
+            block = []
+        started = started or opening or bool(text and not text.startswith("#"))
+        block.append(line)
+    if started:
+        yield block
+
+
+@dataclass
+class TextBuilder:
+    """Collects words into sentences and turns."""
+
+    words: list[str] = field(default_factory=list)
+    sentences: list[Sentence] = field(default_factory=list)
+    speaker: str | None = None
+    _new_turn: bool = False
+
+    @property
+    def at_turn_start(self) -> bool:
+        """A turn has been started and has no word yet."""
+        return self._new_turn and len(self.words) == (
+            self.sentences[-1].end if self.sentences else 0
+        )
+
+    def start_turn(self, speaker: str | None) -> None:
+        self.end_sentence()
+        self.speaker = speaker
+        self._new_turn = True
+
+    def end_sentence(self) -> None:
+        last = self.sentences[-1] if self.sentences else None
+        start = last.end if last else 0
+        if start == len(self.words):
+            return
+        turn = last.turn + (self._new_turn or last.speaker != self.speaker) if last else 0
+        self.sentences.append(Sentence(start, len(self.words), turn, self.speaker))
+        self._new_turn = False
+
+    def build(
+        self,
+        format: str,
+        id: str,
+        entities: tuple[Entity, ...],
+        lines: Sequence[str],
+        first_line: int,
+    ) -> Document:
+        self.end_sentence()
+        sentences = _speakers_from_labels(self.words, self.sentences)
+        source = Source(format, first_line, tuple(lines), entities)
+        return Document(id, tuple(self.words), tuple(sentences), entities, source=source)
+
+
+def _speakers_from_labels(words: list[str], sentences: list[Sentence]) -> list[Sentence]:
+    """TRAINS has no speaker field: its turns open with a capital letter and a colon."""
+
+    def label(sentence: Sentence) -> str | None:
+        opening = " ".join(words[sentence.start : min(sentence.start + 2, sentence.end)])
+        return opening[0] if re.fullmatch(r"[A-Z] :", opening) else None
+
+    if not sentences or not label(sentences[0]) or any(s.speaker for s in sentences):
+        return sentences
+    labelled: list[Sentence] = []
+    turn, speaker = -1, None
+    for sentence in sentences:
+        if name := label(sentence):
+            turn, speaker = turn + 1, name
+        labelled.append(replace(sentence, turn=turn, speaker=speaker, label_words=2 if name else 0))
+    return labelled
+
+
+@dataclass
+class EntityBuilder:
+    """Collects spans and set membership by entity id."""
+
+    spans: dict[str, set[Span]] = field(default_factory=dict)
+    non_referring: set[str] = field(default_factory=set)
+    _members: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def add(self, entity: str, span: Span) -> None:
+        self.spans.setdefault(entity, set()).add(span)
+
+    def add_member(self, plural: str, member: str, line: int) -> None:
+        self._members.setdefault(plural, {}).setdefault(member, line)
+
+    def build(self) -> tuple[Entity, ...]:
+        self._refuse_cycles()
+        spans = {id: tuple(sorted(found, key=reading_order)) for id, found in self.spans.items()}
+        order = sorted(spans, key=lambda id: reading_order(spans[id][0]))
+        rank = {id: index for index, id in enumerate(order)}
+        return tuple(
+            Entity(
+                id,
+                spans[id],
+                tuple(sorted(self._members.get(id, {}).keys() & rank.keys(), key=rank.__getitem__)),
+                id not in self.non_referring,
+            )
+            for id in order
+        )
+
+    def _refuse_cycles(self) -> None:
+        try:
+            TopologicalSorter(self._members).prepare()
+        except CycleError as error:
+            member, plural = error.args[1][:2]
+            raise FormatError(
+                f"entity {quoted(plural)} is, through its members, a member of itself",
+                self._members[plural][member],
+            ) from None
+
+
+@dataclass
+class NamedBrackets:
+    """Pairs `(7` with `7)`, as CoNLL-2012 and CorefUD write them."""
+
+    _open: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+
+    def open(self, entity: str, word: int, line: int) -> None:
+        self._open.setdefault(entity, []).append((word, line))
+
+    def close(self, entity: str, line: int) -> int:
+        """The word at which the mention started."""
+        if not self._open.get(entity):
+            raise FormatError(f"unbalanced bracket: {quoted(entity)} closes but is not open", line)
+        return self._open[entity].pop()[0]
+
+    def finish(self) -> None:
+        for entity, starts in self._open.items():
+            if starts:
+                raise FormatError(
+                    f"unbalanced bracket: {quoted(entity)} opens and never closes", starts[0][1]
+                )
+
+
+def named_brackets(entities: Iterable[Entity]) -> tuple[dict[int, list[str]], dict[str, int]]:
+    """The brackets of each word, closers first, and the number given to each referring entity."""
+    referring = [entity for entity in entities if entity.referring]
+    numbers = {entity.id: number for number, entity in enumerate(referring, 1)}
+    mentions = sorted(
+        ((span, numbers[entity.id]) for entity in referring for span in entity.spans),
+        key=lambda mention: reading_order(mention[0]),
+    )
+    brackets: dict[int, list[str]] = {}
+    for (start, end), number in reversed(mentions):
+        if end - start > 1:
+            brackets.setdefault(end - 1, []).append(f"{number})")
+    for (start, end), number in mentions:
+        brackets.setdefault(start, []).append(f"({number}" + (")" if end - start == 1 else ""))
+    return brackets, numbers
