@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 Span = tuple[int, int]
 """Word indices into a document, end exclusive."""
@@ -16,8 +17,18 @@ def reading_order(span: Span) -> tuple[int, int]:
     return span[0], -span[1]
 
 
-def crosses(one: Span, other: Span) -> bool:
-    return one[0] < other[0] < one[1] < other[1] or other[0] < one[0] < other[1] < one[1]
+def crossing_spans(spans: Iterable[Span], tolerance: int = 0) -> set[Span]:
+    """Those that start inside another and end after it, sharing over `tolerance` words."""
+    crossing: set[Span] = set()
+    open_ends: list[int] = []
+    for start, end in sorted(set(spans), key=reading_order):
+        while open_ends and open_ends[-1] <= start + tolerance:
+            open_ends.pop()
+        if open_ends and end > open_ends[-1]:
+            crossing.add((start, end))
+        else:
+            open_ends.append(end)
+    return crossing
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,16 +48,21 @@ class Entity:
     members: tuple[str, ...] = ()
     """Ids of the entities that make up this plural."""
     referring: bool = True
+    name: str | None = field(default=None, compare=False)
+    """Its most informative mention. This and the next two are set by a resolver."""
+    speaker: str | None = field(default=None, compare=False)
+    confidences: tuple[float, ...] = field(default=(), compare=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     """Where a word stands in a chat log, in code points."""
 
     message: int
     part: int | None
     start: int
     end: int
+    content: str
+    """The whole text of the message or part."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +73,8 @@ class Source:
     first_line: int
     lines: tuple[str, ...]
     entities: tuple[Entity, ...]
+    outdated: bool = False
+    """The annotation in `lines` has been replaced, be it by an equal one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +88,8 @@ class Document:
     source: Source | None = field(default=None, repr=False, compare=False)
 
     def with_entities(self, entities: Iterable[Entity]) -> Document:
-        return replace(self, entities=tuple(entities))
+        source = self.source and replace(self.source, outdated=True)
+        return replace(self, entities=tuple(entities), source=source)
 
     def text(self, span: Span) -> str:
         return " ".join(self.words[span[0] : span[1]])

@@ -17,6 +17,10 @@ class FormatError(ValueError):
         return f"{', '.join(place)}: {self.cause}" if place else self.cause
 
 
+class TooLongError(FormatError):
+    """Input past a stated limit."""
+
+
 def quoted(text: str, limit: int = 40) -> str:
     """Input text made safe and short enough for a message."""
     return repr(text if len(text) <= limit else text[:limit] + "…")

@@ -18,6 +18,7 @@ from model.features import (
     pair_features,
     possible_spans,
 )
+from model.lexicon import Form
 from model.memory import BARRED, mentions_to_keep, shortlist_bias
 from model.network.network import Network
 from model.training.schedule import Visit
@@ -120,6 +121,10 @@ def _link_loss(
         pos_weight=members_logits.new_tensor(_TRUE_MEMBER_WEIGHT),
         reduction="sum",
     )
+    if visit.corpus.partial:
+        # An unmarked noun phrase may well corefer; only pronouns are sure to be marked.
+        is_gold = table["entity"][-new:] < len(visit.document.entities)
+        full_loss = full_loss[tensor(is_gold | (table["form"][-new:] != Form.NOMINAL))]
     rough_loss = _marginal_loss(rough, allowed, right)[anaphoric].sum()
     return full_loss.sum() + _ROUGH_WEIGHT * rough_loss + _MEMBER_WEIGHT * member_loss
 

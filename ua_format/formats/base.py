@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Protocol
 
-from ua_format.document import Document, Entity, Sentence, Source, Span, reading_order
+from ua_format.document import Document, Entity, Sentence, Source, Span, crossing_spans, reading_order
 from ua_format.errors import FormatError, quoted
 
 BYTE_ORDER_MARK = "\ufeff"
@@ -18,8 +18,6 @@ _COMMENT = re.compile(r"#\s*([^=]*?)\s*(?:=\s*(.*))?$", re.DOTALL)
 class Format(Protocol):
     NAME: str
     EXTENSIONS: tuple[str, ...]
-    HOLDS: frozenset[str]
-    """What it can store, out of `files.FEATURES`."""
 
     def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
         """Group a file's lines by document, losing none."""
@@ -218,3 +216,10 @@ def named_brackets(entities: Iterable[Entity]) -> tuple[dict[int, list[str]], di
     for (start, end), number in mentions:
         brackets.setdefault(start, []).append(f"({number}" + (")" if end - start == 1 else ""))
     return brackets, numbers
+
+
+def without_crossings(entities: Sequence[Entity], tolerance: int = 0) -> list[Entity]:
+    crossing = crossing_spans((span for entity in entities for span in entity.spans), tolerance)
+    kept = [replace(e, spans=tuple(s for s in e.spans if s not in crossing)) for e in entities]
+    ids = {entity.id for entity in kept if entity.spans}
+    return [replace(e, members=tuple(m for m in e.members if m in ids)) for e in kept if e.spans]

@@ -11,7 +11,6 @@ from ua_format.formats import base
 
 NAME = "conll-2012"
 EXTENSIONS: tuple[str, ...] = (".conll", ".v4_gold_conll", ".gold_conll", ".v4_auto_conll")
-HOLDS = frozenset({"entities", "speakers"})
 
 _WORD, _SPEAKER = 3, 9
 _BEGIN = re.compile(r"#\s*begin document\b\s*(?:\((.*)\))?;?\s*(?:part\s+(\d+))?", re.IGNORECASE)

@@ -10,13 +10,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ua_format.document import UNTITLED, Document, Entity, Source, Span, reading_order
+from ua_format.document import UNTITLED, Document, Entity, Source, reading_order
 from ua_format.errors import FormatError, quoted
 from ua_format.formats import base
 
 NAME = "conll-ua"
 EXTENSIONS: tuple[str, ...] = (".conllua",)
-HOLDS = frozenset({"entities", "speakers", "non-referring expressions", "split antecedents"})
 
 HEADER = (
     "# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC "
@@ -146,27 +145,9 @@ def _identity_cells(entities: Sequence[Entity]) -> dict[int, str]:
     return {word: closers.get(word, "") + openers.get(word, "") for word in openers | closers}
 
 
-def inexpressible(entities: Iterable[Entity]) -> set[Span]:
-    """Spans that cross an earlier one by more than a word, which a stack cannot close."""
-    crossing: set[Span] = set()
-    open_ends: list[int] = []
-    for start, end in sorted({s for entity in entities for s in entity.spans}, key=reading_order):
-        while open_ends and open_ends[-1] <= start + 1:
-            open_ends.pop()
-        if open_ends and end > open_ends[-1]:
-            crossing.add((start, end))
-        else:
-            open_ends.append(end)
-    return crossing
-
-
 def _writable_cells(document: Document) -> dict[int, str]:
-    crossing = inexpressible(document.entities)
-    kept = (
-        Entity(e.id, tuple(s for s in e.spans if s not in crossing), e.members, e.referring)
-        for e in document.entities
-    )
-    return _identity_cells([entity for entity in kept if entity.spans])
+    # A stack of brackets can close spans that share one word, but no other crossing.
+    return _identity_cells(base.without_crossings(document.entities, tolerance=1))
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

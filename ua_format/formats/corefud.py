@@ -14,7 +14,6 @@ from ua_format.formats import base
 
 NAME = "corefud"
 EXTENSIONS: tuple[str, ...] = (".conllu",)
-HOLDS = frozenset({"entities", "speakers", "split antecedents"})
 
 # GRP makes ids local to a document, so each document can be written on its own.
 _ENTITY_HEADER = "# global.Entity = GRP"

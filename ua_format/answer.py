@@ -1,0 +1,122 @@
+"""Entities as JSON, with offsets into the messages. The API and JSON files share this shape."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from typing import Literal
+
+from msgspec import Struct
+
+from ua_format.document import Document, Entity, Place, Span
+from ua_format.messages import place_of, plain_text
+
+Units = Literal["codepoints", "utf16"]
+_TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
+
+
+class Candidate(Struct, kw_only=True, omit_defaults=True):
+    """An earlier mention that was weighed as the antecedent."""
+
+    message: int
+    part: int | None = None
+    start: int
+    end: int
+    text: str
+    score: float
+    chosen: bool = False
+    ruled_out: bool = False
+
+
+class Explanation(Struct, kw_only=True):
+    """A mention's best candidates, out of the number `considered`."""
+
+    candidates: list[Candidate]
+    considered: int
+    new_entity: float | None
+    margin: float | None
+
+
+class Mention(Struct, kw_only=True, omit_defaults=True):
+    """A stretch of a message, end exclusive."""
+
+    message: int
+    part: int | None = None
+    start: int
+    end: int
+    text: str
+    confidence: float | None = None
+    explanation: Explanation | None = None
+
+
+class EntityAnswer(Struct, kw_only=True):
+    """One thing that the dialogue talks about."""
+
+    id: str
+    name: str
+    speaker: str | None
+    members: list[str]
+    mentions: list[Mention]
+
+
+class OffsetCounter:
+    """Converts code points to the units that a client counts in."""
+
+    def __init__(self, units: Units) -> None:
+        self._units = units
+        self._wide: dict[tuple[int, int | None], list[int]] = {}
+
+    def __call__(self, place: Place) -> tuple[int, int]:
+        if self._units == "codepoints":
+            return place.start, place.end
+        key = place.message, place.part
+        if key not in self._wide:
+            self._wide[key] = [match.start() for match in _TWO_UNITS.finditer(place.content)]
+        wide = self._wide[key]
+        return place.start + bisect_left(wide, place.start), place.end + bisect_left(wide, place.end)
+
+
+def mention_at(document: Document, span: Span, count: OffsetCounter) -> Mention:
+    place = place_of(document, span)
+    start, end = count(place)
+    text = place.content[place.start : place.end]
+    return Mention(message=place.message, part=place.part, start=start, end=end, text=text)
+
+
+def describe_entities(
+    document: Document,
+    *,
+    units: Units = "codepoints",
+    singletons: bool = True,
+    explanations: dict[Span, Explanation] | None = None,
+) -> tuple[list[EntityAnswer], list[Mention]]:
+    """The entities and the non-referring mentions of a document that has places."""
+    count = OffsetCounter(units)
+
+    def mentions(entity: Entity) -> list[Mention]:
+        found = [mention_at(document, span, count) for span in entity.spans]
+        for mention, confidence in zip(found, entity.confidences, strict=False):
+            mention.confidence = round(confidence, 3)
+        for mention, span in zip(found, entity.spans, strict=True) if explanations else ():
+            mention.explanation = explanations.get(span) if explanations else None
+        return found
+
+    referring = {entity.id: entity for entity in document.entities if entity.referring}
+    shown = [e for e in referring.values() if singletons or len(e.spans) > 1]
+    wanted = {entity.id for entity in shown}
+    for entity in shown:  # The list grows, to take in the members of members.
+        new = [id for id in entity.members if id in referring and id not in wanted]
+        wanted.update(new)
+        shown += [referring[id] for id in new]
+    entities = [
+        EntityAnswer(
+            id=entity.id,
+            name=entity.name or plain_text(document, entity.spans[0]),
+            speaker=entity.speaker,
+            members=[id for id in entity.members if id in referring],
+            mentions=mentions(entity),
+        )
+        for entity in referring.values()
+        if entity.id in wanted
+    ]
+    return entities, [m for e in document.entities if not e.referring for m in mentions(e)]

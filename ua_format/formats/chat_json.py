@@ -1,0 +1,32 @@
+"""One dialogue as a JSON file: a list of messages, or an object like a line of JSON Lines."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+
+from ua_format.document import Document, Source
+from ua_format.formats import base, jsonl
+
+NAME = "json"
+EXTENSIONS: tuple[str, ...] = (".json",)
+
+extras = jsonl.extras
+
+
+def split(lines: Iterable[str]) -> Iterator[list[str]]:
+    block = list(lines)
+    if any(map(base.content, block)):
+        yield block
+
+
+def parse(lines: Sequence[str], first_line: int) -> Document:
+    return jsonl.parse(lines, first_line, NAME)
+
+
+def render(document: Document) -> str:
+    return json.dumps(jsonl.as_dialogue(document), ensure_ascii=False, indent=2) + "\n"
+
+
+def rewrite(document: Document, source: Source) -> str:
+    return render(document).replace("\n", base.line_ending(source.lines))

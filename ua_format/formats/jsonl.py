@@ -1,0 +1,176 @@
+"""JSON Lines: one `{"id", "messages"}` a line, annotated with `entities` and `non_referring`.
+
+A message may carry `sentences`, lists of words, which then replace the usual word splitting.
+That keeps a corpus' own words through a conversion.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from ua_format.answer import describe_entities
+from ua_format.document import UNTITLED, Document, Entity, Source, Span
+from ua_format.errors import FormatError, quoted
+from ua_format.formats import base
+from ua_format.messages import Message, build_document, span_at, turns_as_messages
+from ua_format.words import Offsets
+
+NAME = "jsonl"
+EXTENSIONS: tuple[str, ...] = (".jsonl", ".ndjson")
+
+
+class _Message(Message, frozen=True):
+    sentences: list[list[str]] | None = None
+
+
+class _Mention(msgspec.Struct):
+    message: int
+    start: int
+    end: int
+    part: int | None = None
+
+
+class _Entity(msgspec.Struct):
+    id: str | int
+    mentions: list[_Mention]
+    members: list[str | int] = []
+
+
+class _Dialogue(msgspec.Struct):
+    messages: list[_Message]
+    id: str | int | None = None
+    entities: list[_Entity] = []
+    non_referring: list[_Mention] = []
+
+
+def split(lines: Iterable[str]) -> Iterator[list[str]]:
+    block: list[str] = []
+    started = False
+    for line in lines:
+        if base.content(line):
+            if started:
+                yield block
+                block = []
+            started = True
+        block.append(line)
+    if started:
+        yield block
+
+
+def load(lines: Sequence[str], first_line: int) -> dict[str, Any]:
+    try:
+        value = json.loads("".join(lines).lstrip(base.BYTE_ORDER_MARK).rstrip())
+    except json.JSONDecodeError as error:
+        cause = f"not valid JSON: {error.msg} (column {error.colno})"
+        raise FormatError(cause, first_line + error.lineno - 1) from None
+    except (RecursionError, ValueError):
+        raise FormatError("the JSON is nested too deeply or has a huge number", first_line) from None
+    return value if isinstance(value, dict) else {"messages": value}
+
+
+def _given_words(index: int, message: _Message) -> Iterator[tuple[Offsets, bool]]:
+    content, end = message.content if isinstance(message.content, str) else "", 0
+    for sentence in message.sentences or ():
+        for position, word in enumerate(sentence):
+            start = content.find(word, end) if word else -1
+            if start < 0:
+                raise FormatError(f"`messages[{index}].sentences`: {quoted(word)} is not in `content`")
+            end = start + len(word)
+            yield (start, end), position == 0
+
+
+def _entities(dialogue: _Dialogue, document: Document, line: int) -> tuple[Entity, ...]:
+    def span(mention: _Mention) -> Span:
+        found = span_at(document, mention.message, mention.part, (mention.start, mention.end))
+        if found is None:
+            raise FormatError(
+                f"the mention at {mention.start}–{mention.end} of message {mention.message} "
+                "covers no word"
+            )
+        return found
+
+    builder = base.EntityBuilder()
+    for entity in dialogue.entities:
+        for mention in entity.mentions:
+            builder.add(str(entity.id), span(mention))
+        for member in entity.members:
+            builder.add_member(str(entity.id), str(member), line)
+    for number, mention in enumerate(dialogue.non_referring, 1):
+        builder.add(f"non-referring {number}", span(mention))
+        builder.non_referring.add(f"non-referring {number}")
+    return builder.build()
+
+
+def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document:
+    line = first_line + next(index for index, text in enumerate(lines) if base.content(text))
+    try:
+        dialogue = msgspec.convert(load(lines, first_line), _Dialogue)
+        given = {i: _given_words(i, m) for i, m in enumerate(dialogue.messages) if m.sentences}
+        id = UNTITLED if dialogue.id in (None, "") else str(dialogue.id)
+        document = build_document(id, dialogue.messages, given_words=given)
+        entities = _entities(dialogue, document, line)
+    except msgspec.ValidationError as error:
+        raise FormatError(str(error).replace("`$.", "`"), line) from None
+    except FormatError as error:
+        raise FormatError(error.cause, error.line or line) from None
+    source = Source(format, first_line, tuple(lines), entities)
+    return replace(document, entities=entities, source=source)
+
+
+def annotated(dialogue: dict[str, Any], document: Document) -> dict[str, Any]:
+    entities, non_referring = msgspec.to_builtins(describe_entities(document))
+    return dialogue | {"entities": entities, "non_referring": non_referring}
+
+
+def as_dialogue(document: Document) -> dict[str, Any]:
+    """A document of any origin as an annotated JSON object."""
+    if document.source and document.source.format in (NAME, "json"):
+        return annotated(load(document.source.lines, 1), document)
+    if document.places:
+        speakers = {document.places[s.start].message: s.speaker for s in document.sentences}
+        texts = {(place.message, place.part): place.content for place in document.places}
+        if all(part is None for _, part in texts):
+            messages = [
+                {"name": speakers.get(index), "content": texts.get((index, None), "")}
+                for index in range(max(speakers) + 1)
+            ]
+            return annotated({"id": document.id, "messages": messages}, document)
+    turns, placed = turns_as_messages(document)
+    written: list[dict[str, Any]] = [
+        {"name": turn.name, "content": turn.content, "sentences": []} for turn in turns
+    ]
+    for sentence in placed.sentences:
+        words = placed.words[sentence.start : sentence.end]
+        written[placed.places[sentence.start].message]["sentences"].append(words)
+    return annotated({"id": document.id, "messages": written}, placed)
+
+
+def render(document: Document) -> str:
+    return json.dumps(as_dialogue(document), ensure_ascii=False) + "\n"
+
+
+def rewrite(document: Document, source: Source) -> str:
+    return render(document).removesuffix("\n") + base.line_ending(source.lines)
+
+
+def extras(source: Source) -> set[str]:
+    dialogue = load(source.lines, 1)
+    messages = dialogue["messages"]
+    present = {
+        "other JSON fields": dialogue.keys() - {"id", "messages", "entities", "non_referring"}
+        or any(message.keys() - {"role", "name", "content", "sentences"} for message in messages),
+        "messages without text": not all(
+            any(message.texts()) for message in msgspec.convert(messages, list[Message])
+        ),
+        "confidences": any(
+            "confidence" in mention
+            for entity in dialogue.get("entities", ())
+            for mention in entity["mentions"]
+        ),
+    }
+    return {name for name, is_there in present.items() if is_there}

@@ -1,0 +1,217 @@
+"""Transcripts: a turn starts with `Name: text`, and other lines continue it.
+
+After the line `# entities = inline`, mentions are marked in the text: `{the map|1}`, a plural
+with its members `{they|3=1+2}`, a non-referring expression `{it|-}`. Literal braces, bars and
+backslashes are then escaped with a backslash. Without that line, all text is literal.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from ua_format.document import UNTITLED, Document, Entity, Source, reading_order
+from ua_format.errors import FormatError, quoted
+from ua_format.formats import base
+from ua_format.messages import Message, build_document, span_at, turns_as_messages
+
+NAME = "transcript"
+EXTENSIONS: tuple[str, ...] = (".txt",)
+
+_INLINE = "# entities = inline"
+_TIME = r"(?:[\[(]?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?[\])]?[ \t]+)"
+_LABEL = re.compile(
+    rf"{_TIME}?(?:\*\*)?(?P<name>(?![-*+>#{{\"]|\d+[.)] )[^:：{{|\t]{{0,60}}?)(?:\*\*)?[ \t]*"
+    r"(?:(?<!\d):|:(?!\d)|：)(?!//|\\)(?:\*\*(?=\s))?[ \t]*"
+)
+_LONGEST_NAME_WORDS = 5
+_MARK = re.compile(r"\\(.)|\|([^{}|\s]+)\}|[{}]")
+
+
+@dataclass
+class _Line:
+    number: int
+    prefix: str
+    """The speaker's label or the indentation; the whole line if it is no part of a message."""
+    text: str = ""
+    message: int | None = None
+    offset: int = 0
+    marks: list[tuple[int, int, str]] = field(default_factory=list)
+
+
+def label(text: str) -> re.Match[str] | None:
+    match = _LABEL.match(text)
+    return match if match and len(match["name"].split()) <= _LONGEST_NAME_WORDS else None
+
+
+def split(lines: Iterable[str]) -> Iterator[list[str]]:
+    return base.split_before(lines, base.is_newdoc)
+
+
+def _unmark(line: _Line) -> None:
+    plain, position, opened = "", 0, []
+    for mark in _MARK.finditer(line.text):
+        plain += line.text[position : mark.start()] + (mark[1] or "")
+        position = mark.end()
+        if mark[0] == "{":
+            opened.append(len(plain))
+        elif mark[2] and opened:
+            line.marks.append((opened.pop(), len(plain), mark[2]))
+        elif not mark[1]:
+            raise FormatError(f"unbalanced bracket: {quoted(mark[0])} ends no `{{text|id}}`", line.number)
+    if opened:
+        raise FormatError("unbalanced bracket: '{' never closes", line.number)
+    line.text = plain + line.text[position:]
+
+
+def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], list[Message]]:
+    document_id, inline, margin, in_code = UNTITLED, False, None, False
+    lines: list[_Line] = []
+    turns: list[tuple[str | None, list[str]]] = []
+    length = 0
+    for number, raw in enumerate(raw_lines, first_line):
+        whole = raw.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n")
+        text = whole.lstrip(" \t\xa0")
+        indent = len(whole) - len(text)
+        if not turns and (not text or text.startswith("#")):
+            if base.is_newdoc(text):
+                document_id = base.comment(text.rstrip())[1] or UNTITLED
+            inline = inline or text.rstrip() == _INLINE
+            lines.append(_Line(number, whole))
+            continue
+        margin = indent if margin is None else margin
+        # One stray space does not make a continuation; a tab or two spaces do.
+        continues = in_code or len(whole[:indent].expandtabs(2)) > margin + 1 + whole[:margin].count("\t")
+        match = None if continues else label(text)
+        if match or not turns:
+            turns.append((match["name"].strip() or None if match else None, []))
+            length = 0
+        cut = indent + match.end() if match else min(indent, margin + 2)
+        line = _Line(number, whole[:cut], whole[cut:], len(turns) - 1, length)
+        if inline:
+            _unmark(line)
+        in_code ^= not inline and line.text.lstrip().startswith("```") and line.text.count("```") == 1
+        lines.append(line)
+        turns[-1][1].append(line.text)
+        length += len(line.text) + 1
+    messages = [Message(name=name, content="\n".join(texts).rstrip()) for name, texts in turns]
+    return document_id, lines, messages
+
+
+def parse(lines: Sequence[str], first_line: int) -> Document:
+    document_id, read, messages = _read(lines, first_line)
+    document, builder = build_document(document_id, messages), base.EntityBuilder()
+    for line in read:
+        for start, end, mark in line.marks:
+            span = span_at(document, line.message or 0, None, (line.offset + start, line.offset + end))
+            if span is None:
+                raise FormatError(f"the mention {quoted(line.text[start:end])} has no word", line.number)
+            entity, _, members = mark.partition("=")
+            if entity == "-":
+                entity = f"non-referring {len(builder.non_referring) + 1}"
+                builder.non_referring.add(entity)
+            builder.add(entity, span)
+            for member in filter(None, members.split("+")):
+                builder.add_member(entity, member, line.number)
+    entities = builder.build()
+    return replace(document, entities=entities, source=Source(NAME, first_line, (*lines,), entities))
+
+
+def _marks(document: Document) -> dict[int | None, dict[int, str]]:
+    """What to insert, by message and offset."""
+    entities = base.without_crossings(document.entities)
+    numbers = {e.id: str(n) for n, e in enumerate((e for e in entities if e.referring), 1)}
+    mentions = sorted(((s, e) for e in entities for s in e.spans), key=lambda m: reading_order(m[0]))
+    marks: dict[int | None, dict[int, str]] = {}
+    for (start, end), entity in mentions:
+        first, last = document.places[start], document.places[end - 1]
+        if first.message != last.message or "\n" in first.content[first.start : last.end]:
+            continue
+        mark = numbers.get(entity.id, "-")
+        members = [numbers[member] for member in entity.members if member in numbers]
+        if members and entity.referring and (start, end) == entity.spans[0]:
+            mark += "=" + "+".join(members)
+        inserts = marks.setdefault(first.message, {})
+        inserts[first.start] = inserts.get(first.start, "") + "{"
+        inserts[last.end] = f"|{mark}}}" + inserts.get(last.end, "")
+    return marks
+
+
+def rewrite(document: Document, source: Source) -> str:
+    marks = _marks(document)
+    written: list[str] = []
+    declared = False
+    for line in _read(source.lines, source.first_line)[1]:
+        if line.message is not None and not declared:
+            written.append(_INLINE)
+        declared = declared or line.message is not None or line.prefix.strip() == _INLINE
+        inserts = marks.get(line.message, {})
+        characters = ["\\" * (character in "{}|\\") + character for character in line.text] + [""]
+        text = "".join(inserts.get(at, "") + c for at, c in enumerate(characters, line.offset))
+        continues = line.message is not None and line.offset > 0
+        # Marks must not turn a line that continued a turn into one that starts one.
+        indent = "  " if continues and not line.prefix and (label(text) or label(line.text)) else ""
+        written.append(indent + line.prefix + text)
+    ending = base.line_ending(source.lines)
+    return ending.join(written) + ending
+
+
+def _speaker_label(speaker: str | None) -> str:
+    words = re.sub(r"[:：{|]|\*\*", " ", speaker or "").split()[:_LONGEST_NAME_WORDS]
+    name = " ".join(words)[:58].rstrip()
+    return f"{name}: " if label(f"{name}: ") else f"({name}): "
+
+
+def render(document: Document) -> str:
+    placed = document if document.places else turns_as_messages(document)[1]
+    texts = {
+        (placed.places[s.start].message, placed.places[s.start].part): s for s in placed.sentences
+    }
+    lines = [f"# newdoc id = {base.one_line(document.id)}\n", _INLINE + "\n"]
+    for sentence in texts.values():
+        content = re.sub(r"[{}|\\]", r"\\\g<0>", placed.places[sentence.start].content)
+        text = _speaker_label(sentence.speaker) + re.sub(r"\r\n?|\n", "\n  ", content.strip())
+        lines += [line + "\n" for line in text.split("\n")]
+    if not texts:
+        return "".join(lines)
+    fresh = parse(lines, 1)
+    assert fresh.source
+    entities = _carried_over(placed, fresh)
+    return rewrite(fresh.with_entities(entities), fresh.source)
+
+
+def _carried_over(old: Document, new: Document) -> list[Entity]:
+    """`old`'s entities on the words of `new`, which holds the same text split anew."""
+
+    def positions(document: Document) -> list[tuple[int, int]]:
+        """Each word's start and end, counted in the visible characters before it."""
+        found, count, previous = [], 0, None
+        for place in document.places:
+            if previous and previous[:2] != place[:2]:
+                count += len("".join(previous.content[previous.end :].split()))
+                previous = None
+            count += len("".join(place.content[previous.end if previous else 0 : place.start].split()))
+            width = len("".join(place.content[place.start : place.end].split()))
+            found.append((count, count + width))
+            count, previous = count + width, place
+        return found
+
+    before, after = positions(old), positions(new)
+    starts = {start: word for word, (start, _) in enumerate(after)}
+    ends = {end: word + 1 for word, (_, end) in enumerate(after)}
+    return [
+        replace(
+            entity,
+            spans=tuple(
+                (starts[before[start][0]], ends[before[end - 1][1]])
+                for start, end in entity.spans
+                if before[start][0] in starts and before[end - 1][1] in ends
+            ),
+        )
+        for entity in old.entities
+    ]
+
+
+def extras(source: Source) -> set[str]:
+    return set()

@@ -1,0 +1,149 @@
+"""Chat logs in OpenAI's shape: from messages to a document, and from spans back to offsets."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from ua_format.document import UNTITLED, Document, Place, Sentence, Span
+from ua_format.errors import FormatError, TooLongError
+from ua_format.words import Offsets, find_words
+
+_SILENT_ROLES = frozenset({"system", "developer", "tool", "function"})
+_TEXT_PARTS = frozenset({"text", "input_text", "output_text"})
+_MARK = re.compile(r"[*_~`]+|!?\[|</?\w+>")
+_DETERMINERS = frozenset({"the", "a", "an"})
+
+
+class ContentPart(msgspec.Struct, frozen=True):
+    """One part of a message. Those that are not text are skipped."""
+
+    type: str = "text"
+    text: str | None = None
+
+
+class Message(msgspec.Struct, frozen=True):
+    """One chat message. Its speaker is `name`, else `role`."""
+
+    role: str | None = None
+    name: str | None = None
+    content: str | list[ContentPart] | None = None
+
+    def texts(self) -> Iterator[tuple[int | None, str]]:
+        """What was said, by part."""
+        if self.role in _SILENT_ROLES or self.content is None:
+            return
+        if isinstance(self.content, str):
+            yield None, self.content
+            return
+        for index, part in enumerate(self.content):
+            if part.type in _TEXT_PARTS and part.text:
+                yield index, part.text
+
+
+def parse_messages(messages: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
+    try:
+        return msgspec.convert(messages, list[Message], from_attributes=True)
+    except msgspec.ValidationError as error:
+        raise FormatError(f"`messages`: {error}".replace("`$[", "`messages[")) from None
+
+
+def build_document(
+    id: str,
+    messages: Sequence[Message],
+    max_words: int | None = None,
+    given_words: Mapping[int, Iterable[tuple[Offsets, bool]]] | None = None,
+) -> Document:
+    """`given_words` replaces `find_words` for the messages that it holds."""
+    places: list[Place] = []
+    openings: list[tuple[int, int, str | None]] = []  # first word, turn, speaker
+    turn = 0
+    for index, message in enumerate(messages):
+        speaker, first_word = message.name or message.role or None, len(places)
+        for part, text in message.texts():
+            found = given_words[index] if given_words and index in given_words else find_words(text)
+            for (start, end), starts_sentence in found:
+                if len(places) == max_words:
+                    raise TooLongError(f"the dialogue has more than {max_words} words")
+                if starts_sentence:
+                    openings.append((len(places), turn, speaker))
+                places.append(Place(index, part, start, end, text))
+        turn += len(places) > first_word
+    ends = [opening[0] for opening in openings[1:]] + [len(places)]
+    sentences = (Sentence(o[0], end, o[1], o[2]) for o, end in zip(openings, ends, strict=False))
+    words = (place.content[place.start : place.end] for place in places)
+    return Document(id, tuple(words), tuple(sentences), places=tuple(places))
+
+
+def from_messages(
+    messages: Iterable[Message | Mapping[str, Any]], *, id: str = UNTITLED
+) -> Document:
+    """The document of a chat log in OpenAI's shape. It remembers each word's offsets."""
+    return build_document(id, parse_messages(messages))
+
+
+def turns_as_messages(document: Document) -> tuple[list[Message], Document]:
+    """For a document that came as words: one message a turn, and the document placed in them."""
+    turns: dict[int, list[Sentence]] = {}
+    for sentence in document.sentences:
+        turns.setdefault(sentence.turn, []).append(sentence)
+    messages: list[Message] = []
+    places: list[Place] = []
+    for sentences in turns.values():
+        span = sentences[0].start, sentences[-1].end
+        content, start = document.text(span), 0
+        for word in document.words[span[0] : span[1]]:
+            places.append(Place(len(messages), None, start, start + len(word), content))
+            start += len(word) + 1
+        messages.append(Message(name=sentences[0].speaker, content=content))
+    placed = Document(document.id, document.words, document.sentences, document.entities, (*places,))
+    return messages, placed
+
+
+def span_at(document: Document, message: int, part: int | None, offsets: Offsets) -> Span | None:
+    """The words that overlap these offsets, if there are any."""
+    text = (message, part or 0)
+    places = document.places
+    start = bisect_right(places, (*text, offsets[0]), key=lambda p: (p.message, p.part or 0, p.end))
+    end = bisect_left(places, (*text, offsets[1]), key=lambda p: (p.message, p.part or 0, p.start))
+    return (start, end) if start < end else None
+
+
+def place_of(document: Document, span: Span) -> Place:
+    """Where a span stands. It never holds just one half of a pair of Markdown marks."""
+    places = document.places[span[0] : span[1]]
+    first, last = places[0], places[-1]
+    if len(places) == 1:
+        return first
+    start, end, content = first.start, last.end, first.content
+    unpaired: list[tuple[str, Place]] = []
+    for before, after in zip(places, places[1:], strict=False):
+        for mark in _MARK.findall(content, before.end, after.start):
+            if unpaired and unpaired[-1][0] == mark.replace("/", ""):
+                unpaired.pop()
+            else:
+                unpaired.append((mark, after))
+    for mark, after in reversed(unpaired):
+        if after is places[1] and content[start : first.end].lower() in _DETERMINERS:
+            start = after.start
+        elif content.startswith(mark, end):
+            end += len(mark)
+        elif content.endswith(mark, 0, start):
+            start -= len(mark)
+    return Place(first.message, first.part, start, end, content)
+
+
+def plain_text(document: Document, span: Span) -> str:
+    """A span as it was typed, without Markdown marks and with single spaces."""
+    if not document.places:
+        return document.text(span)
+    places = document.places[span[0] : span[1]]
+    text = document.words[span[0]]
+    for before, after in zip(places, places[1:], strict=False):
+        spaced = any(map(str.isspace, before.content[before.end : after.start]))
+        text += " " * spaced + after.content[after.start : after.end]
+    return text

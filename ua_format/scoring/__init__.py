@@ -1,0 +1,1 @@
+"""Coreference metrics, equal to those of the official Universal Anaphora scorer."""
