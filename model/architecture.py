@@ -30,7 +30,7 @@ class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
     context: Count = 64
     """Subwords at most that a window repeats from the one before."""
     speaker_tokens: bool = True
-    max_mention_words: Positive = 30
+    max_mention_words: Annotated[int, Meta(ge=1, le=255)] = 30
     span_width: Positive = 256
     mention_width: Positive = 384
     pair_width: Positive = 256

@@ -1,1 +1,110 @@
+"""From the network's scores to mentions, and from mentions to entities."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model.architecture import Decoding
+from model.backend import Floats, Ranking
+from model.features import Mentions
+from ua_format.document import Span, reading_order
+
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
+EXPLAINED_CANDIDATES = 6
+
+
+class Detected(NamedTuple):
+    first: int
+    last: int
+    """Among the window's words, inclusive."""
+    referring: bool
+    probability: float
+
+
+class Link(NamedTuple):
+    entity: int
+    probability: float
+    members: tuple[int, ...]
+    new_entity: float
+    """The probability of starting one."""
+    candidates: tuple[tuple[Span, float, bool], ...]
+    """The best few, each with its probability and whether it is the antecedent."""
+    considered: int
+
+
+def softmax(logits: Floats) -> Floats:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def detect_mentions(
+    logits: Floats, possible: NDArray[np.bool_], decoding: Decoding
+) -> list[Detected]:
+    """The likeliest spans that cross no likelier one, in reading order."""
+    # Few spans can pass the threshold, and the rest need no softmax.
+    bar = np.log(max(decoding.mention_threshold, 1e-9) / 2)
+    best = np.maximum(logits[..., REFERRING], logits[..., NON_REFERRING]) - logits[..., NO_MENTION]
+    firsts, extras = np.nonzero(possible & (best > bar))
+    classes = softmax(logits[firsts, extras]).tolist()
+    spans = sorted(
+        zip(classes, firsts.tolist(), (firsts + extras).tolist(), strict=True),
+        key=lambda span: span[0][NO_MENTION],
+    )
+    furthest_end, earliest_start = list(range(len(logits))), list(range(len(logits)))
+    found = []
+    for (none, referring, other), first, last in spans:
+        if 1 - none < decoding.mention_threshold:
+            break
+        if last > first and (
+            max(furthest_end[first + 1 : last + 1]) > last or min(earliest_start[first:last]) < first
+        ):
+            continue
+        furthest_end[first] = max(furthest_end[first], last)
+        earliest_start[last] = min(earliest_start[last], first)
+        found.append(Detected(first, last, referring >= other, max(referring, other)))
+    return sorted(found, key=lambda mention: reading_order((mention.first, mention.last)))
+
+
+def link_mentions(table: Mentions, ranking: Ranking, decoding: Decoding) -> list[Link]:
+    """Puts each new mention in the entity whose candidates have the most probability in sum.
+
+    The new mentions are the last rows of `table`, whose entity fields are filled in. An entity
+    goes by the number of its first mention, so its members are always older: no cycle can form.
+    """
+    remembered = len(table) - len(ranking.shortlist)
+    earlier = ranking.shortlist < np.arange(remembered, len(table))[:, None]
+    starts = ranking.start_logits[:, None] + np.float32(decoding.new_entity_bias)
+    links = np.where(earlier, ranking.link_logits, -np.inf)
+    probabilities = softmax(np.concatenate([starts, links], axis=1))
+    is_member = earlier & (np.tanh(ranking.member_logits / 2) > 2 * decoding.member_threshold - 1)
+    order = np.argsort(-probabilities[:, 1:], axis=1, kind="stable")
+    ranked = np.take_along_axis(ranking.shortlist, order, axis=1).tolist()
+    weights = np.take_along_axis(probabilities[:, 1:], order, axis=1).tolist()
+
+    entities, numbers = table["entity"].tolist(), table["number"].tolist()
+    spans = list(zip(table["start"].tolist(), table["end"].tolist(), strict=True))
+    sizes = dict(zip(entities[:remembered], table["entity_size"].tolist(), strict=False))
+    found = []
+    for row, new_entity in enumerate(probabilities[:, 0].tolist()):
+        index = remembered + row
+        options = [(c, p) for c, p in zip(ranked[row], weights[row], strict=True) if c < index]
+        votes = {numbers[index]: new_entity}
+        for candidate, probability in options:
+            votes[entities[candidate]] = votes.get(entities[candidate], 0) + probability
+        entity = entities[index] = max(votes, key=votes.__getitem__)
+        sizes[entity] = table["entity_size"][index] = sizes.get(entity, 0) + 1
+        members = {entities[c] for c in ranking.shortlist[row][is_member[row]].tolist()}
+        is_plural = entity == numbers[index] and len(members) > 1
+        antecedent = next((c for c, _ in options if entities[c] == entity), None)
+        shown = [
+            (spans[candidate], probability, candidate == antecedent)
+            for rank, (candidate, probability) in enumerate(options)
+            if rank < EXPLAINED_CANDIDATES or candidate == antecedent
+        ]
+        plural = tuple(sorted(members)) if is_plural else ()
+        found.append(Link(entity, min(1, votes[entity]), plural, new_entity, (*shown,), index))
+    table["entity"] = entities
+    return found

@@ -40,6 +40,7 @@ _FORMS = {
     for word in words.split()
 }
 ARTICLES = frozenset({"a", "an", "the"})
+DEMONSTRATIVES = frozenset({"this", "that", "these", "those"})
 FUNCTION_WORDS = (
     ARTICLES
     | _FORMS.keys()

@@ -12,6 +12,8 @@ from model.training.recipe import Corpus
 from ua_format.document import Document
 from ua_format.files import read_documents
 
+_BUILT_IN = "builtin:"
+
 
 def _matches(document: Document, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(document.id, pattern) for pattern in patterns)
@@ -20,10 +22,12 @@ def _matches(document: Document, patterns: Sequence[str]) -> bool:
 def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
     documents = []
     for pattern in corpus.files:
-        found = (data / file for file in sorted(glob(pattern, root_dir=data, recursive=True)))
+        root = Path(__file__).parent if pattern.startswith(_BUILT_IN) else data
+        names = glob(pattern.removeprefix(_BUILT_IN), root_dir=root, recursive=True)
+        found = (root / name for name in sorted(names))
         paths = [path for path in found if path.is_file()]
         if not paths:
-            raise ModelError(f"corpus {name!r}: no file under {data} matches {pattern!r}")
+            raise ModelError(f"corpus {name!r}: no file under {root} matches {pattern!r}")
         documents += [
             document
             for path in paths

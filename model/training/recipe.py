@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta, Struct
 
 from model.architecture import Architecture, Decoding, Positive, Probability
+from model.errors import ModelError
 
+RECIPES = Path(__file__).parents[1] / "recipes"
 Rate = Annotated[float, Meta(ge=0)]
 
 
 class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
     files: tuple[str, ...]
-    """Glob patterns under the data folder; `builtin:` ones are inside the package."""
+    """Glob patterns under the data folder; `builtin:chat/*` is the project's own dialogues."""
     scheme: str = "arrau"
     documents: tuple[str, ...] = ("*",)
     """Glob patterns for the document ids to take."""
@@ -45,6 +49,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     start_from: str | None = None
     """A shipped model or a model folder to fine-tune, in place of `architecture`."""
     decoding: Decoding | None = None
+    min_confidence: Probability | None = None
+    """The model's default threshold for rewriting."""
     seed: int = 1
 
     def __post_init__(self) -> None:
@@ -56,3 +62,15 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             for name in (*stage.train, *stage.dev):
                 if name not in self.corpora:
                     raise ValueError(f"stage {stage.name!r} names an unknown corpus, {name!r}")
+
+
+def load_recipe(recipe: str) -> Recipe:
+    """A shipped recipe by name, or a TOML file."""
+    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    path = shipped.get(recipe, Path(recipe))
+    if not path.is_file():
+        raise ModelError(f"{recipe!r} is neither a shipped recipe ({', '.join(shipped)}) nor a file")
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Recipe)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise ModelError(f"{path}: {error}".replace("`$.", "`")) from None

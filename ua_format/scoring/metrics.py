@@ -7,10 +7,11 @@ pair counts as a shared mention in proportion to the same metric's score between
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ua_format.document import Span
 from ua_format.scoring.clusters import Cluster
 
 Pair = tuple[int, int]
@@ -142,15 +143,32 @@ def _links(mentions: float) -> float:
     return mentions * (mentions - 1) / 2
 
 
+def _spans_after_members(cluster: Cluster) -> set[Span]:
+    """The mentions that follow the set of members in the official scorer's hash order."""
+
+    def hashed(span: Span) -> frozenset[int]:
+        return frozenset((span[0], span[1] - 1))
+
+    members = frozenset(tuple(map(hashed, sorted(spans))) for spans in cluster.members)
+    spans = {hashed(span): span for span in sorted(cluster.spans)}
+    order: list[Hashable] = list({*spans, members})
+    later = set(order[order.index(members) :])
+    return {span for key, span in spans.items() if key in later}
+
+
 def blanc_links(comparison: Comparison) -> Counts:
-    found = sum(
-        _links(count) + count * comparison.credit.get(pair, Counts()).f1
-        for pair, count in comparison.shared.items()
-    )
-    key, response = (
-        sum(_links(c.size) for c in side) for side in (comparison.key, comparison.response)
-    )
-    return Counts(found, key, found, response)
+    key, response = comparison.key, comparison.response
+    found = 0.0
+    for (k, r), count in comparison.shared.items():
+        found += _links(count)
+        if key[k].members and key[k].members == response[r].members:
+            found += count
+        elif (k, r) in comparison.credit:
+            # The official scorer gives partial credit only for links that start at the set.
+            linked = _spans_after_members(key[k]) & response[r].spans
+            found += len(linked) * comparison.credit[k, r].f1
+    in_key, in_response = (sum(_links(c.size) for c in side) for side in (key, response))
+    return Counts(found, in_key, found, in_response)
 
 
 def blanc_non_links(comparison: Comparison) -> Counts:

@@ -1,0 +1,85 @@
+"""Loads a model on the device that suits, and says which that was."""
+
+from __future__ import annotations
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from model.backend import Backend
+from model.engine import Engine, finish
+from model.errors import ModelError
+from model.findings import Resolution
+from model.folder import ModelFolder
+from model.pretrained import TOKENIZER
+from model.ranker import Ranker
+from model.runtime.hardware import has_gpu, usable_cores
+from model.runtime.prepare import PRECISIONS, prepare
+from model.salience.engine import NAME as SALIENCE
+from model.salience.engine import Salience, SalienceEngine
+from model.windows import WindowCutter
+from ua_format.document import Document
+
+DEVICES = ("auto", "cpu", "cuda")
+DEFAULT_PRECISION = {"cpu": "int8", "cuda": "fp16"}
+_SALIENCE_MIN_CONFIDENCE = 0.6
+
+logger = logging.getLogger("dialcoref")
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    model: str | os.PathLike[str] = "base"
+    device: str = "auto"
+    precision: str | None = None
+    threads: int | None = None
+    cache_dir: str | os.PathLike[str] | None = None
+    cache_mb: int = 0
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    name: str
+    digest: str
+    """The same for two processes only if they give the same answers."""
+    device: str
+    precision: str | None
+    min_confidence: float
+    engine: Engine
+    backend: Backend | None = None
+
+    def resolve(self, document: Document) -> Resolution:
+        return finish(self.engine, self.engine.begin(document))
+
+
+def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
+    from model.runtime.onnx_backend import OnnxBackend
+
+    manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
+    graphs = prepare(folder, precision, Path(choice.cache_dir) if choice.cache_dir else None)
+    backend = OnnxBackend(graphs, device, choice.threads or usable_cores())
+    cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
+    ranker = Ranker(backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20)
+    logger.info("Running %s on %s in %s.", manifest.name, device, precision)
+    digest = f"{folder.digest[:16]}-{precision}"
+    return LoadedModel(manifest.name, digest, device, precision, manifest.min_confidence, ranker, backend)
+
+
+def load(choice: ModelChoice) -> LoadedModel:
+    if choice.device not in DEVICES or choice.precision not in (None, *PRECISIONS):
+        raise ValueError(f"`device` is one of {DEVICES}, and `precision` one of {PRECISIONS}")
+    if choice.model == SALIENCE:
+        engine = SalienceEngine(Salience())
+        return LoadedModel(SALIENCE, SALIENCE, "cpu", None, _SALIENCE_MIN_CONFIDENCE, engine)
+    folder = ModelFolder.open(choice.model)
+    if choice.device != "cpu" and has_gpu():
+        try:
+            return _load_on("cuda", folder, choice)
+        except ModelError as error:
+            if choice.device == "cuda":
+                raise
+            logger.warning("Falling back to the CPU: %s", error)
+    elif choice.device == "cuda":
+        raise ModelError("CUDA was asked for, but there is no NVIDIA GPU with a working driver")
+    return _load_on("cpu", folder, choice)

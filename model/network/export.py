@@ -1,0 +1,90 @@
+"""Writes a trained network as a model folder."""
+
+from __future__ import annotations
+
+import copy
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import onnx
+import torch
+from safetensors.numpy import save
+from torch import nn
+
+from model.backend import LinkInput, Ranking, SpanInput
+from model.features import PAIR_FEATURE_SIZES
+from model.folder import HEAD_GRAPHS, MANIFEST, WEIGHTS, Manifest
+from model.network.network import Network
+from model.runtime.encoder_graph import OPSET
+from ua_format.files import atomic_output
+
+_SPAN_AXES = {
+    "hidden": {0: "subwords"},
+    **{name: {0: "words"} for name in ("first_subword", "last_subword", "is_name", "logits")},
+}
+_LINK_AXES = {
+    "hidden": {0: "subwords"},
+    "remembered": {0: "remembered"},
+    "features": {1: "mentions", 2: "candidates"},
+    "bias": {0: "mentions", 1: "candidates"},
+    **{n: {0: "mentions"} for n in ("first_subword", "last_subword", "form", "vectors", "start_logits")},
+    **{n: {0: "mentions", 1: "listed"} for n in ("shortlist", "link_logits", "member_logits")},
+}
+
+
+def _graph(
+    head: nn.Module, example: SpanInput | LinkInput, outputs: tuple[str, ...], axes: dict[str, Any]
+) -> bytes:
+    """The head's graph, with its weights as inputs under their own names."""
+    head = copy.deepcopy(head).cpu().eval()
+    for parameter in head.parameters():
+        # The exporter would merge weights that happen to be equal.
+        parameter.data = torch.randn_like(parameter)
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
+            head,
+            tuple(map(torch.tensor, example)),
+            buffer,  # type: ignore[arg-type]
+            input_names=example._fields,
+            output_names=outputs,
+            dynamic_axes=axes,
+            export_params=False,
+            do_constant_folding=False,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    inputs = {value.name for value in onnx.load_from_string(buffer.getvalue()).graph.input}
+    assert inputs == {*example._fields, *head.state_dict()}, "the exporter renamed a weight"
+    return buffer.getvalue()
+
+
+def write_model(network: Network, manifest: Manifest, folder: Path) -> None:
+    architecture = network.architecture
+    subwords, words, remembered = 11, 5, 2
+    hidden = np.zeros((subwords, network.encoder.width), np.float32)
+    positions, scheme = np.arange(words), np.zeros(1, np.int64)
+    is_name = np.zeros((words, architecture.max_mention_words), np.int64)
+    spans = SpanInput(hidden, positions, positions, is_name, scheme)
+    links = LinkInput(
+        *(hidden, positions, positions, positions, scheme),
+        np.zeros((remembered, architecture.mention_width), np.float32),
+        np.zeros((len(PAIR_FEATURE_SIZES), words, remembered + words), np.int32),
+        np.zeros((words, remembered + words), np.float32),
+        np.array(3),
+    )
+    tensors = {name: value.detach().cpu().half().numpy() for name, value in network.trained().items()}
+    files = {
+        HEAD_GRAPHS["spans"]: _graph(network.spans, spans, ("logits",), _SPAN_AXES),
+        HEAD_GRAPHS["links"]: _graph(network.links, links, Ranking._fields, _LINK_AXES),
+        WEIGHTS: save(tensors),
+        MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n",
+    }
+    for name, content in files.items():
+        with atomic_output(folder / name) as file:
+            file.write(content)

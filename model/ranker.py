@@ -1,0 +1,180 @@
+"""The mention-ranking engine: it reads window by window, and can take up a dialogue it has seen."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import numpy as np
+from cachetools import LRUCache
+
+from model.architecture import Architecture, Decoding
+from model.backend import Backend, Floats, LinkInput, SpanInput
+from model.decoding import detect_mentions, link_mentions
+from model.engine import Work
+from model.features import (
+    MENTION,
+    Mentions,
+    describe_mentions,
+    name_spans,
+    pair_features,
+    possible_spans,
+)
+from model.findings import Finding, Resolution, assemble
+from model.memory import mentions_to_keep, shortlist_bias
+from model.windows import Cast, Window, WindowCutter
+from ua_format.document import Document
+
+# A new turn reopens the last window, and an edited or regenerated one may reopen the one before.
+_CACHED_LAST_WINDOWS = 3
+_FINDING_BYTES = 1200
+_ENTRY_BYTES = 2000
+
+
+@dataclass(frozen=True)
+class Progress:
+    """All that is known after some windows. It is shared through the cache, so never changed."""
+
+    findings: tuple[tuple[Finding, ...], ...]
+    cast: Cast
+    mentions: Mentions
+    vectors: Floats
+    next_number: int
+
+    def size(self) -> int:
+        findings = sum(map(len, self.findings)) * _FINDING_BYTES
+        return _ENTRY_BYTES + findings + self.mentions.nbytes + self.vectors.nbytes
+
+
+@dataclass
+class Reading:
+    document: Document
+    unread: deque[tuple[bytes, Window]]
+    progress: Progress
+    remaining: int
+    reused: int
+    singletons: bool
+
+    def result(self) -> Resolution:
+        return assemble(self.document, chain(*self.progress.findings), self.singletons)
+
+
+def _prefix_keys(document: Document, windows: Sequence[Window]) -> list[bytes]:
+    """For each window, a hash of all that the answer depends on up to its end."""
+    digest, keys = hashlib.blake2b(digest_size=20), []
+    for window in windows:
+        pieces = [(p.start, p.sentence, p.turn, p.speaker_name) for p in window.pieces]
+        words = document.words[window.words[0] : window.words[-1] + 1]
+        digest.update(repr((pieces, words, len(window.ids))).encode() + window.ids.tobytes())
+        keys.append(digest.digest())
+    return keys
+
+
+class Ranker:
+    def __init__(
+        self,
+        backend: Backend,
+        cutter: WindowCutter,
+        architecture: Architecture,
+        decoding: Decoding,
+        cache_bytes: int = 0,
+        scheme: int = 0,
+    ) -> None:
+        self._backend, self._cutter = backend, cutter
+        self._architecture, self._decoding = architecture, decoding
+        self._scheme = np.array([scheme], dtype=np.int64)
+        self._cache: LRUCache[bytes, Progress] = LRUCache(cache_bytes, Progress.size)
+        self._cache_lock = threading.Lock()
+        no_vectors = np.empty((0, architecture.mention_width), np.float32)
+        self._nothing = Progress((), Cast(), np.empty(0, MENTION), no_vectors, 0)
+
+    def begin(self, document: Document) -> Reading:
+        windows = list(self._cutter.cut(document))
+        keys = _prefix_keys(document, windows)
+        with self._cache_lock:
+            known = next((n for n in range(len(keys), 0, -1) if keys[n - 1] in self._cache), 0)
+            progress = self._cache[keys[known - 1]] if known else self._nothing
+        lengths = [len(window.ids) for window in windows]
+        return Reading(
+            document,
+            deque(zip(keys[known:], windows[known:], strict=True)),
+            progress,
+            sum(lengths[known:]),
+            sum(lengths[:known]),
+            self._decoding.singletons,
+        )
+
+    def advance(self, works: Sequence[Work]) -> int:
+        readings = [work for work in works if isinstance(work, Reading)]
+        batch = self._batch(readings)
+        encoded = self._backend.encode([window.ids for _, window in batch])
+        for (reading, window), hidden in zip(batch, encoded, strict=True):
+            reading.progress = self._read(reading.document, window, hidden, reading.progress)
+            key, _ = reading.unread.popleft()
+            reading.remaining -= len(window.ids)
+            fits = reading.progress.size() <= self._cache.maxsize
+            if fits and len(reading.unread) < _CACHED_LAST_WINDOWS:
+                with self._cache_lock:
+                    self._cache[key] = reading.progress
+        return min(len(batch), len(readings))
+
+    def _batch(self, readings: Sequence[Reading]) -> list[tuple[Reading, Window]]:
+        """A window from each reading in turn, for as long as the padded batch fits the budget."""
+        batch: list[tuple[Reading, Window]] = []
+        longest = depth = 0
+        while deep_enough := [reading for reading in readings if len(reading.unread) > depth]:
+            for reading in deep_enough:
+                _, window = next(islice(reading.unread, depth, None))
+                longest = max(longest, len(window.ids))
+                if batch and longest * (len(batch) + 1) > self._backend.batch_subwords:
+                    return batch
+                batch.append((reading, window))
+            depth += 1
+        return batch
+
+    def _read(self, document: Document, window: Window, hidden: Floats, before: Progress) -> Progress:
+        architecture, words = self._architecture, document.words
+        cast, max_words = before.cast.extended(window), architecture.max_mention_words
+        is_name = name_spans(words, window, cast, max_words)
+        logits = self._backend.score_spans(
+            SpanInput(hidden, window.first_subword, window.last_subword, is_name, self._scheme)
+        )
+        detected = detect_mentions(logits, possible_spans(window, max_words), self._decoding)
+        after, links = replace(before, cast=cast), []
+        if referring := [(mention.first, mention.last) for mention in detected if mention.referring]:
+            first, last = np.array(referring, dtype=np.int64).T
+            mentions = describe_mentions(words, window, first, last, before.next_number)
+            table = np.concatenate([before.mentions, mentions])
+            ranking = self._backend.rank(
+                LinkInput(
+                    hidden,
+                    window.first_subword[first],
+                    window.last_subword[last],
+                    mentions["form"].astype(np.int64),
+                    self._scheme,
+                    before.vectors,
+                    pair_features(mentions, table, cast),
+                    shortlist_bias(len(before.mentions), len(mentions), architecture),
+                    np.array(min(architecture.ranked_candidates, len(table)), dtype=np.int64),
+                )
+            )
+            links = link_mentions(table, ranking, self._decoding)
+            kept = mentions_to_keep(table, architecture)
+            vectors = np.concatenate([before.vectors, ranking.vectors])[kept]
+            after = Progress((), cast, table[kept], vectors, before.next_number + len(mentions))
+
+        findings, unused_links, position = [], iter(links), window.words.tolist()
+        for mention in detected:
+            span = position[mention.first], position[mention.last] + 1
+            if mention.referring:
+                link = next(unused_links)
+                confidence = mention.probability * link.probability
+                weighed = link.candidates, link.considered, link.new_entity
+                findings.append(Finding(span, confidence, link.entity, link.members, *weighed))
+            else:
+                findings.append(Finding(span, mention.probability))
+        return replace(after, findings=(*before.findings, tuple(findings)))

@@ -1,0 +1,1 @@
+"""Turning a model folder into ONNX graphs, and running them. Nothing here needs torch."""

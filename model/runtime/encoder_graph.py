@@ -1,0 +1,134 @@
+"""Writes the encoder as an ONNX graph of fused operators, one weight at a time.
+
+Building it directly needs neither torch nor a graph optimiser, and never holds more than one
+matrix in memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+
+from model.backend import Floats
+from model.pretrained import EncoderShape
+
+OPSET, IR_VERSION = 17, 8
+_FUSED = "com.microsoft"
+_ALIGNMENT = 4096
+# Seven bits: with eight, the products overflow on x86 processors without VNNI.
+_LARGEST_WEIGHT = 63
+
+
+class _Builder:
+    def __init__(
+        self, tensor: Callable[[str], Floats], shape: EncoderShape, precision: str, data: IO[bytes]
+    ) -> None:
+        self.tensor, self.shape, self.precision, self._data = tensor, shape, precision, data
+        self.float = np.float16 if precision == "fp16" else np.float32
+        self.nodes: list[onnx.NodeProto] = []
+        self.weights: list[TensorProto] = []
+
+    def store(self, array: NDArray[Any], dtype: Any = None) -> str:
+        array = np.ascontiguousarray(array, dtype=dtype or self.float)
+        self._data.write(bytes(-self._data.tell() % _ALIGNMENT))
+        weight = TensorProto(
+            name=f"weight{len(self.weights)}",
+            dims=array.shape,
+            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+            data_location=TensorProto.EXTERNAL,
+        )
+        place = {"location": Path(self._data.name).name, "offset": self._data.tell()}
+        for key, value in (place | {"length": array.nbytes}).items():
+            weight.external_data.add(key=key, value=str(value))
+        self._data.write(array.data)
+        self.weights.append(weight)
+        return weight.name
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        output = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def multiply(self, values: str, name: str, *, heavy_tailed: bool = False) -> str:
+        """By a layer's matrix. Its bias is left for the fused operator that follows."""
+        matrix = self.tensor(f"{name}.weight").T
+        if self.precision != "int8":
+            return self.node("MatMul", values, self.store(matrix))
+        if heavy_tailed:
+            # One scale for the whole input would spend its range on a few words' outliers.
+            peak = self.node("ReduceMax", values, axes=[-1])
+            peak = self.node("Max", peak, self.store(np.ones(1)))
+            return self.node("Mul", self.multiply(self.node("Div", values, peak), name), peak)
+        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _LARGEST_WEIGHT
+        quantised = self.store(np.rint(matrix / scale), np.int8)
+        return self.node("DynamicQuantizeMatMul", values, quantised, self.store(scale), domain=_FUSED)
+
+    def add_and_norm(self, values: str, residual: str, linear: str, norm: str) -> str:
+        names = (f"{norm}.weight", f"{norm}.bias", f"{linear}.bias")
+        weights = [self.store(self.tensor(name)) for name in names]
+        return self.node(
+            "SkipLayerNormalization",
+            *(values, residual, *weights),
+            domain=_FUSED,
+            epsilon=self.shape.norm_epsilon,
+        )
+
+    def embeddings(self) -> str:
+        # The table is most of the file, and half precision is enough for a lookup.
+        table = np.float32 if self.precision == "fp32" else np.float16
+        subwords = self.node("Gather", self.store(self.tensor("subwords.weight"), table), "ids")
+        subwords = self.node("Cast", subwords, to=TensorProto.FLOAT)
+        positions = self.store(self.tensor("positions.weight"), np.float32)
+        summed = self.node("Add", subwords, self.node("Gather", positions, "positions"))
+        norm = [self.store(self.tensor(f"norm.{kind}"), np.float32) for kind in ("weight", "bias")]
+        hidden = self.node("LayerNormalization", summed, *norm, epsilon=self.shape.norm_epsilon)
+        return self.node("Cast", hidden, to=helper.np_dtype_to_tensor_dtype(np.dtype(self.float)))
+
+    def layer(self, hidden: str, name: str) -> str:
+        parts = [f"{name}.{part}" for part in ("query", "key", "value")]
+        bias = self.store(np.concatenate([self.tensor(f"{part}.bias") for part in parts]))
+        # Only fp16 runs in padded batches, and without a mask the CPU takes a faster path.
+        mask = ["lengths"] if self.precision == "fp16" else []
+        attended = self.node(
+            "MultiHeadAttention",
+            *(self.multiply(hidden, part) for part in parts),
+            *(bias, *mask),
+            domain=_FUSED,
+            num_heads=self.shape.heads,
+        )
+        mixed = self.multiply(attended, f"{name}.mix")
+        hidden = self.add_and_norm(mixed, hidden, f"{name}.mix", f"{name}.attention_norm")
+        expanded = self.multiply(hidden, f"{name}.expand")
+        bias = self.store(self.tensor(f"{name}.expand.bias"))
+        expanded = self.node("BiasGelu", expanded, bias, domain=_FUSED)
+        fed = self.multiply(expanded, f"{name}.contract", heavy_tailed=True)
+        return self.add_and_norm(fed, hidden, f"{name}.contract", f"{name}.output_norm")
+
+
+def write_encoder(
+    path: Path, tensor: Callable[[str], Floats], shape: EncoderShape, precision: str
+) -> None:
+    with path.with_suffix(".data").open("wb") as data:
+        builder = _Builder(tensor, shape, precision, data)
+        hidden = builder.embeddings()
+        for layer in range(shape.layers):
+            hidden = builder.layer(hidden, f"layers.{layer}")
+    builder.nodes.append(helper.make_node("Cast", [hidden], ["hidden"], to=TensorProto.FLOAT))
+    value = helper.make_tensor_value_info
+    inputs = [
+        value("ids", TensorProto.INT64, ["windows", "subwords"]),
+        value("positions", TensorProto.INT64, ["subwords"]),
+    ]
+    if precision == "fp16":
+        inputs.append(value("lengths", TensorProto.INT32, ["windows"]))
+    output = value("hidden", TensorProto.FLOAT, ["windows", "subwords", shape.width])
+    graph = helper.make_graph(builder.nodes, "encoder", inputs, [output], builder.weights)
+    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)]
+    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    path.write_bytes(model.SerializeToString())

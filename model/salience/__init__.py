@@ -1,0 +1,1 @@
+"""A rule-based baseline: recency and grammatical role, with no trained weights."""
