@@ -59,7 +59,8 @@ def detect_mentions(
         if 1 - none < decoding.mention_threshold:
             break
         if last > first and (
-            max(furthest_end[first + 1 : last + 1]) > last or min(earliest_start[first:last]) < first
+            max(furthest_end[first + 1 : last + 1]) > last
+            or min(earliest_start[first:last]) < first
         ):
             continue
         furthest_end[first] = max(furthest_end[first], last)

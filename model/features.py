@@ -71,6 +71,14 @@ def possible_spans(window: Window, max_words: int) -> NDArray[np.bool_]:
     return np.asarray(piece[last] == window.piece_of_word[:, None])
 
 
+def spans_with_letters(words: Sequence[str], window: Window, max_words: int) -> NDArray[np.bool_]:
+    """[words, max_words]: False for spans of punctuation and emoji alone."""
+    lettered = [any(map(str.isalnum, words[word])) for word in window.words.tolist()]
+    before = np.cumsum([0, *lettered, *[0] * max_words])
+    first = np.arange(len(lettered))[:, None]
+    return np.asarray(before[first + 1 + np.arange(max_words)] > before[first])
+
+
 def name_spans(words: Sequence[str], window: Window, cast: Cast, max_words: int) -> Integers:
     """[words, max_words]: 1 where the span spells a speaker's name."""
     flags = np.zeros((len(window.words), max_words), dtype=np.int64)

@@ -96,7 +96,9 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
     findings = list(found)
     groups: dict[int | Span, list[Finding]] = {}
     for finding in findings:
-        groups.setdefault(finding.span if finding.entity is None else finding.entity, []).append(finding)
+        groups.setdefault(finding.span if finding.entity is None else finding.entity, []).append(
+            finding
+        )
     if not singletons:
         groups = {k: group for k, group in groups.items() if len(group) > 1 or isinstance(k, tuple)}
     speakers, entities = _Speakers(document), []

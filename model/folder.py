@@ -81,4 +81,4 @@ class ModelFolder:
     def digest(self) -> str:
         """Identifies all that the answers depend on."""
         settings = [self.network_digest, self.manifest.architecture, self.manifest.decoding]
-        return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()
+        return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:24]

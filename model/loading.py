@@ -37,12 +37,19 @@ class ModelChoice:
     cache_dir: str | os.PathLike[str] | None = None
     cache_mb: int = 0
 
+    def identify(self) -> tuple[str, str]:
+        """The model's name and digest, without loading it."""
+        if self.model == SALIENCE:
+            return SALIENCE, SALIENCE
+        folder = ModelFolder.open(self.model)
+        return folder.manifest.name, folder.digest
+
 
 @dataclass(frozen=True)
 class LoadedModel:
     name: str
     digest: str
-    """The same for two processes only if they give the same answers."""
+    """Identifies the model, on any device."""
     device: str
     precision: str | None
     min_confidence: float
@@ -57,13 +64,16 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
     from model.runtime.onnx_backend import OnnxBackend
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
-    graphs = prepare(folder, precision, Path(choice.cache_dir) if choice.cache_dir else None)
+    graphs = prepare(folder, precision, choice.cache_dir)
     backend = OnnxBackend(graphs, device, choice.threads or usable_cores())
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
-    ranker = Ranker(backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20)
+    ranker = Ranker(
+        backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20
+    )
     logger.info("Running %s on %s in %s.", manifest.name, device, precision)
-    digest = f"{folder.digest[:16]}-{precision}"
-    return LoadedModel(manifest.name, digest, device, precision, manifest.min_confidence, ranker, backend)
+    return LoadedModel(
+        manifest.name, folder.digest, device, precision, manifest.min_confidence, ranker, backend
+    )
 
 
 def load(choice: ModelChoice) -> LoadedModel:
@@ -83,3 +93,13 @@ def load(choice: ModelChoice) -> LoadedModel:
     elif choice.device == "cuda":
         raise ModelError("CUDA was asked for, but there is no NVIDIA GPU with a working driver")
     return _load_on("cpu", folder, choice)
+
+
+def prepare_choice(choice: ModelChoice) -> list[Path]:
+    """Prepares all that `load` could need, without running it."""
+    if choice.model == SALIENCE:
+        return []
+    devices = [choice.device] if choice.device != "auto" else ["cpu", *["cuda"] * has_gpu()]
+    precisions = dict.fromkeys(choice.precision or DEFAULT_PRECISION[device] for device in devices)
+    folder = ModelFolder.open(choice.model)
+    return [prepare(folder, precision, choice.cache_dir) for precision in precisions]

@@ -10,12 +10,25 @@ from ua_format.messages import plain_text
 
 _LONG_NAME_WORDS = 10
 _STAND_INS = frozenset({"one", "ones", "first", "second", "third", "last", "former", "latter"})
-_VAGUE = _STAND_INS | {"both", "other", "others", "another", "each", "either", "someone", "something"}
+_VAGUE = _STAND_INS | {
+    "both",
+    "other",
+    "others",
+    "another",
+    "each",
+    "either",
+    "someone",
+    "something",
+}
 
 
 def without_possessive(document: Document, span: Span) -> Span:
     start, end = span
-    return (start, end - 1) if end - start > 1 and plain(document.words[end - 1]) in ("'s", "'") else span
+    return (
+        (start, end - 1)
+        if end - start > 1 and plain(document.words[end - 1]) in ("'s", "'")
+        else span
+    )
 
 
 def leans_on_context(words: Sequence[str]) -> bool:

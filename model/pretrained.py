@@ -78,7 +78,9 @@ class Checkpoint:
             config["intermediate_size"],
             config["layer_norm_eps"],
         )
-        self._first_position = config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+        self._first_position = (
+            config["pad_token_id"] + 1 if config["model_type"] == "roberta" else 0
+        )
         self._prefix = config["model_type"] + "."
         self._path = fetch(source, WEIGHTS)
 

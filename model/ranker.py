@@ -23,6 +23,7 @@ from model.features import (
     name_spans,
     pair_features,
     possible_spans,
+    spans_with_letters,
 )
 from model.findings import Finding, Resolution, assemble
 from model.memory import mentions_to_keep, shortlist_bias
@@ -136,16 +137,21 @@ class Ranker:
             depth += 1
         return batch
 
-    def _read(self, document: Document, window: Window, hidden: Floats, before: Progress) -> Progress:
+    def _read(
+        self, document: Document, window: Window, hidden: Floats, before: Progress
+    ) -> Progress:
         architecture, words = self._architecture, document.words
         cast, max_words = before.cast.extended(window), architecture.max_mention_words
         is_name = name_spans(words, window, cast, max_words)
         logits = self._backend.score_spans(
             SpanInput(hidden, window.first_subword, window.last_subword, is_name, self._scheme)
         )
-        detected = detect_mentions(logits, possible_spans(window, max_words), self._decoding)
+        possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
+        detected = detect_mentions(logits, possible, self._decoding)
         after, links = replace(before, cast=cast), []
-        if referring := [(mention.first, mention.last) for mention in detected if mention.referring]:
+        if referring := [
+            (mention.first, mention.last) for mention in detected if mention.referring
+        ]:
             first, last = np.array(referring, dtype=np.int64).T
             mentions = describe_mentions(words, window, first, last, before.next_number)
             table = np.concatenate([before.mentions, mentions])

@@ -136,7 +136,12 @@ class _Namer:
         for index in range(*span):
             word, lowered = document.words[index], plain(document.words[index])
             form, inner = form_of([word]), self.entity_at.get((index, index + 1))
-            if form in _PERSONAL and inner and inner.referring and self.points_back(inner_span := (index, index + 1)):
+            if (
+                form in _PERSONAL
+                and inner
+                and inner.referring
+                and self.points_back(inner_span := (index, index + 1))
+            ):
                 # In "Mira and her bike" the pronoun is already explained.
                 if not any(span[0] <= start < index for start, _ in inner.spans):
                     if not (named := self.replacement(inner_span, depth + 1)):
@@ -164,7 +169,8 @@ def _pointers(document: Document, namer: _Namer, words: range) -> list[Span]:
     return [
         span
         for span in sorted(found, key=reading_order)
-        if namer.points_back(span) and (span not in namer.entity_at or namer.entity_at[span].referring)
+        if namer.points_back(span)
+        and (span not in namer.entity_at or namer.entity_at[span].referring)
     ]
 
 
@@ -191,7 +197,11 @@ def _is_explained_nearby(namer: _Namer, span: Span) -> bool:
 
 
 def rewrite(
-    document: Document, index: int, message: Message, min_confidence: float, units: Units = "codepoints"
+    document: Document,
+    index: int,
+    message: Message,
+    min_confidence: float,
+    units: Units = "codepoints",
 ) -> Rewrite:
     """Rewrites `message`, which is number `index` among those that `document` was made from."""
     first = bisect_left(document.places, index, key=lambda place: place.message)
@@ -211,7 +221,15 @@ def rewrite(
             if old.lower() != new.lower():
                 entity, confidence = namer.entity_at[span].id, round(named[1], 3)
                 edits.append(
-                    Edit(part=place.part, start=start, end=end, text=old, replacement=new, entity=entity, confidence=confidence)
+                    Edit(
+                        part=place.part,
+                        start=start,
+                        end=end,
+                        text=old,
+                        replacement=new,
+                        entity=entity,
+                        confidence=confidence,
+                    )
                 )
                 changes.append((place, new))
                 done_until = span[1]
@@ -222,4 +240,6 @@ def rewrite(
         unresolved.append(Unresolved(part=place.part, start=start, end=end, text=text))
     for place, new in reversed(changes):
         texts[place.part] = texts[place.part][: place.start] + new + texts[place.part][place.end :]
-    return Rewrite(text="\n".join(texts.values()), changed=bool(edits), edits=edits, unresolved=unresolved)
+    return Rewrite(
+        text="\n".join(texts.values()), changed=bool(edits), edits=edits, unresolved=unresolved
+    )

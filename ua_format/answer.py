@@ -73,7 +73,9 @@ class OffsetCounter:
         if key not in self._wide:
             self._wide[key] = [match.start() for match in _TWO_UNITS.finditer(place.content)]
         wide = self._wide[key]
-        return place.start + bisect_left(wide, place.start), place.end + bisect_left(wide, place.end)
+        return place.start + bisect_left(wide, place.start), place.end + bisect_left(
+            wide, place.end
+        )
 
 
 def mention_at(document: Document, span: Span, count: OffsetCounter) -> Mention:

@@ -17,6 +17,10 @@ class FormatError(ValueError):
         return f"{', '.join(place)}: {self.cause}" if place else self.cause
 
 
+class UnknownFormatError(FormatError):
+    """A file of another kind altogether."""
+
+
 class TooLongError(FormatError):
     """Input past a stated limit."""
 

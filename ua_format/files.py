@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from ua_format.document import UNTITLED, Document
-from ua_format.errors import FormatError, quoted
+from ua_format.errors import FormatError, UnknownFormatError, quoted
 from ua_format.formats import base, chat_json, conll2012, conll_ua, corefud, jsonl, transcript
 from ua_format.formats.detection import LINES_NEEDED, detect
 
@@ -40,15 +40,17 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="")
     for number, line in enumerate(text, 1):
         if _NOT_TEXT.search(line):
-            raise FormatError(
+            raise (FormatError if number > 1 else UnknownFormatError)(
                 "this is not UTF-8 text. If it is UTF-16, Latin-1 or compressed, save it as UTF-8",
                 number,
             )
         yield line
 
 
-def read_stream(stream: IO[bytes], name: str, format: str | None = None) -> Iterator[Document]:
-    """As `read_documents`; `name` is for error messages."""
+def read_stream(
+    stream: IO[bytes], name: str, format: str | None = None, *, or_prose: bool = False
+) -> Iterator[Document]:
+    """As `read_documents`. With `or_prose`, text of no known format is one unnamed turn."""
     try:
         lines = _lines(stream)
         opening = list(islice(lines, LINES_NEEDED))
@@ -56,7 +58,7 @@ def read_stream(stream: IO[bytes], name: str, format: str | None = None) -> Iter
             opening += islice(lines, LINES_NEEDED)
             if len(opening) == more:
                 break
-        reader = format_named(format or detect(opening))
+        reader = format_named(format or detect(opening, or_prose))
         first_line = 1
         seen: dict[str, int] = {}
         for block in reader.split(chain(opening, lines)):
@@ -74,6 +76,11 @@ def read_stream(stream: IO[bytes], name: str, format: str | None = None) -> Iter
     except FormatError as error:
         error.file = name
         raise
+
+
+def parse_document(text: str, format: str) -> Document:
+    """From one document's own lines, as `Source.lines` holds them."""
+    return format_named(format).parse(list(io.StringIO(text, newline="")), 1)
 
 
 def read_documents(path: FilePath, format: str | None = None) -> Iterator[Document]:
@@ -120,16 +127,25 @@ def atomic_output(path: FilePath) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+def file_header(own_format: str | None, format: str) -> str:
+    """What a file starts with, if its first document does not bring that along."""
+    return conll_ua.HEADER + "\n" if format == conll_ua.NAME != own_format else ""
+
+
+def check_room(format: str, documents: int) -> None:
+    if format == chat_json.NAME and documents > 1:
+        raise FormatError("a .json file holds one dialogue; write several as .jsonl")
+
+
 def write_stream(documents: Iterable[Document], stream: IO[bytes], format: str | None) -> None:
     text = ""
-    for index, document in enumerate(documents):
+    for count, document in enumerate(documents, 1):
         own_format = document.source.format if document.source else None
         format = format or own_format or conll_ua.NAME
-        if index == 0 and format == conll_ua.NAME and own_format != format:
-            stream.write(encode(conll_ua.HEADER + "\n"))
-        if index and format == chat_json.NAME:
-            raise FormatError("a .json file holds one dialogue; write several as .jsonl")
-        if index and not text.endswith(("\n", "\r")):
+        check_room(format, count)
+        if count == 1:
+            stream.write(encode(file_header(own_format, format)))
+        elif not text.endswith(("\n", "\r")):
             stream.write(b"\n")
         text = document_text(document, format)
         stream.write(encode(text))

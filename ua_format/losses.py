@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import io
 from collections import Counter
 
 from ua_format.document import Document
-from ua_format.files import FORMATS, document_text
+from ua_format.files import FORMATS, document_text, parse_document
 
 _JSON = {"json", "jsonl"}
 
@@ -25,8 +24,7 @@ def conversion_losses(document: Document, format: str) -> Counter[str]:
     source = document.source
     if source and (source.format == format or {source.format, format} <= _JSON):
         return Counter()
-    lines = list(io.StringIO(document_text(document, format), newline=""))
-    written = FORMATS[format].parse(lines, 1)
+    written = parse_document(document_text(document, format), format)
     losses = _inventory(document) - _inventory(written)
     kinds = FORMATS[source.format].extras(source) if source else set()
     if document.places and not written.places:

@@ -16,6 +16,7 @@ from ua_format.words import Offsets, find_words
 _SILENT_ROLES = frozenset({"system", "developer", "tool", "function"})
 _TEXT_PARTS = frozenset({"text", "input_text", "output_text"})
 _MARK = re.compile(r"[*_~`]+|!?\[|</?\w+>")
+_PIECES_A_WORD = 3
 _DETERMINERS = frozenset({"the", "a", "an"})
 
 
@@ -61,13 +62,15 @@ def build_document(
     """`given_words` replaces `find_words` for the messages that it holds."""
     places: list[Place] = []
     openings: list[tuple[int, int, str | None]] = []  # first word, turn, speaker
-    turn = 0
+    turn = typed_words = 0
     for index, message in enumerate(messages):
         speaker, first_word = message.name or message.role or None, len(places)
         for part, text in message.texts():
             found = given_words[index] if given_words and index in given_words else find_words(text)
             for (start, end), starts_sentence in found:
-                if len(places) == max_words:
+                # A clitic or a stop continues the word before it, as people count words.
+                typed_words += starts_sentence or start > places[-1].end
+                if max_words and max(typed_words, len(places) / _PIECES_A_WORD) > max_words:
                     raise TooLongError(f"the dialogue has more than {max_words} words")
                 if starts_sentence:
                     openings.append((len(places), turn, speaker))
@@ -100,7 +103,9 @@ def turns_as_messages(document: Document) -> tuple[list[Message], Document]:
             places.append(Place(len(messages), None, start, start + len(word), content))
             start += len(word) + 1
         messages.append(Message(name=sentences[0].speaker, content=content))
-    placed = Document(document.id, document.words, document.sentences, document.entities, (*places,))
+    placed = Document(
+        document.id, document.words, document.sentences, document.entities, (*places,)
+    )
     return messages, placed
 
 

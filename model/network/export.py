@@ -31,7 +31,10 @@ _LINK_AXES = {
     "remembered": {0: "remembered"},
     "features": {1: "mentions", 2: "candidates"},
     "bias": {0: "mentions", 1: "candidates"},
-    **{n: {0: "mentions"} for n in ("first_subword", "last_subword", "form", "vectors", "start_logits")},
+    **{
+        n: {0: "mentions"}
+        for n in ("first_subword", "last_subword", "form", "vectors", "start_logits")
+    },
     **{n: {0: "mentions", 1: "listed"} for n in ("shortlist", "link_logits", "member_logits")},
 }
 
@@ -78,7 +81,9 @@ def write_model(network: Network, manifest: Manifest, folder: Path) -> None:
         np.zeros((words, remembered + words), np.float32),
         np.array(3),
     )
-    tensors = {name: value.detach().cpu().half().numpy() for name, value in network.trained().items()}
+    tensors = {
+        name: value.detach().cpu().half().numpy() for name, value in network.trained().items()
+    }
     files = {
         HEAD_GRAPHS["spans"]: _graph(network.spans, spans, ("logits",), _SPAN_AXES),
         HEAD_GRAPHS["links"]: _graph(network.links, links, Ranking._fields, _LINK_AXES),

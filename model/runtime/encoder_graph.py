@@ -67,7 +67,9 @@ class _Builder:
             return self.node("Mul", self.multiply(self.node("Div", values, peak), name), peak)
         scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _LARGEST_WEIGHT
         quantised = self.store(np.rint(matrix / scale), np.int8)
-        return self.node("DynamicQuantizeMatMul", values, quantised, self.store(scale), domain=_FUSED)
+        return self.node(
+            "DynamicQuantizeMatMul", values, quantised, self.store(scale), domain=_FUSED
+        )
 
     def add_and_norm(self, values: str, residual: str, linear: str, norm: str) -> str:
         names = (f"{norm}.weight", f"{norm}.bias", f"{linear}.bias")

@@ -63,9 +63,11 @@ def _write_graphs(folder: ModelFolder, precision: str, target: Path) -> None:
         onnx.save(model, target / file)
 
 
-def prepare(folder: ModelFolder, precision: str, cache_dir: Path | None = None) -> Path:
+def prepare(
+    folder: ModelFolder, precision: str, cache_dir: str | os.PathLike[str] | None = None
+) -> Path:
     """The folder of runnable graphs. If it is there already, nothing is written or downloaded."""
-    cache = cache_dir or default_cache_dir()
+    cache = Path(cache_dir or default_cache_dir())
     target = cache / f"{folder.network_digest[:16]}-{precision}-v{_GRAPH_VERSION}"
     if target.is_dir():
         return target

@@ -71,7 +71,9 @@ class _Reading:
         start, end = mention.span
         if mention.form in (Form.I, Form.YOU):
             person = speaker if mention.form == Form.I else addressee
-            return Finding(mention.span, 1.0, self._entity(name_key([person or ""]) or person or mention.form))
+            return Finding(
+                mention.span, 1.0, self._entity(name_key([person or ""]) or person or mention.form)
+            )
         if mention.form == Form.WE:
             return Finding(mention.span, 1.0, self._entity(Form.WE))
         if mention.form == Form.NOMINAL:  # The same words name the same thing.
@@ -93,7 +95,9 @@ class _Reading:
         ]
         scored.sort(key=lambda candidate: -candidate[0])  # Stable, so the nearest wins a tie.
         ruled_out = [(c.span, None, False) for c, _ in earlier if pronoun.form not in c.pronouns]
-        shown = [(span, score, rank == 0) for rank, (score, span, _) in enumerate(scored[:_EXPLAINED])]
+        shown = [
+            (span, score, rank == 0) for rank, (score, span, _) in enumerate(scored[:_EXPLAINED])
+        ]
         weighed = (*shown, *ruled_out[:_EXPLAINED_RULED_OUT])
         if not scored:
             return Finding(pronoun.span, 1.0, self._entity(pronoun.span), (), weighed, len(earlier))

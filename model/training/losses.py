@@ -103,7 +103,9 @@ def _link_loss(
     anaphoric = right.any(dim=1)
     # The likeliest gold antecedent is always shortlisted, so the full score can learn from it.
     best_gold = rough.detach().masked_fill(~right, BARRED).argmax(dim=1, keepdim=True)
-    priority = (rough.detach() + tensor(bias)).scatter_add(1, best_gold, anaphoric[:, None] * _FORCED)
+    priority = (rough.detach() + tensor(bias)).scatter_add(
+        1, best_gold, anaphoric[:, None] * _FORCED
+    )
     shortlist = priority.topk(min(architecture.ranked_candidates, len(table)), dim=1).indices
     starts, links, members_logits = network.links.full_scores(
         vectors[-new:], vectors, features, rough, shortlist
@@ -145,7 +147,9 @@ def window_loss(
         scheme,
     )
     classes, entities = _span_targets(visit, window, max_words)
-    targets = np.where(classes == NO_MENTION, _IGNORED, classes) if visit.corpus.partial else classes
+    targets = (
+        np.where(classes == NO_MENTION, _IGNORED, classes) if visit.corpus.partial else classes
+    )
     span_loss = functional.cross_entropy(
         logits.flatten(0, 1), tensor(targets).flatten(), ignore_index=_IGNORED, reduction="sum"
     )
@@ -169,7 +173,10 @@ def window_loss(
         tensor(mentions["form"].astype(np.int64)),
         scheme,
     )
-    table, vectors = np.concatenate([before.mentions, mentions]), torch.cat([before.vectors, vectors])
+    table, vectors = (
+        np.concatenate([before.mentions, mentions]),
+        torch.cat([before.vectors, vectors]),
+    )
     link_loss = _link_loss(network, visit, cast, table, vectors, len(mentions))
     kept = mentions_to_keep(table, architecture)
     after = Recollection(vectors[tensor(kept)], table[kept])

@@ -69,7 +69,9 @@ def load_recipe(recipe: str) -> Recipe:
     shipped = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
     path = shipped.get(recipe, Path(recipe))
     if not path.is_file():
-        raise ModelError(f"{recipe!r} is neither a shipped recipe ({', '.join(shipped)}) nor a file")
+        raise ModelError(
+            f"{recipe!r} is neither a shipped recipe ({', '.join(shipped)}) nor a file"
+        )
     try:
         return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Recipe)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

@@ -29,7 +29,9 @@ class StageRun:
             {"params": [value for name, value in trained.items() if name.startswith(prefix)]}
             for prefix in ("encoder.", ("spans.", "links."))
         ]
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+        self._optimiser = torch.optim.AdamW(
+            groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True
+        )
 
     def step(self) -> tuple[float, float]:
         """Take the next step. Returns its mention and link losses, for each gold mention."""

@@ -21,6 +21,7 @@ from model.network.backend import TorchBackend
 from model.network.export import write_model
 from model.network.network import Network
 from model.ranker import Ranker
+from model.runtime.hardware import usable_cores
 from model.training import checkpoints
 from model.training.corpora import read_corpus
 from model.training.recipe import Recipe, Stage
@@ -40,11 +41,21 @@ def _with_hashes(architecture: Architecture) -> Architecture:
     source = architecture.encoder
     names = (pretrained.CONFIG, pretrained.WEIGHTS, pretrained.TOKENIZER)
     hashes = {name: pretrained.sha256(pretrained.fetch(source, name)) for name in names}
-    return msgspec.structs.replace(architecture, encoder=msgspec.structs.replace(source, sha256=hashes))
+    return msgspec.structs.replace(
+        architecture, encoder=msgspec.structs.replace(source, sha256=hashes)
+    )
 
 
 class Trainer:
-    def __init__(self, recipe: Recipe, data: Path, output: Path, device: str = "auto") -> None:
+    def __init__(
+        self,
+        recipe: Recipe,
+        data: Path,
+        output: Path,
+        device: str = "auto",
+        threads: int | None = None,
+    ) -> None:
+        torch.set_num_threads(threads or usable_cores())
         if device == "cuda" and not torch.cuda.is_available():
             raise ModelError("torch finds no CUDA device")
         self._recipe, self._output = recipe, output
@@ -71,7 +82,9 @@ class Trainer:
 
     def _check_schemes(self, architecture: Architecture) -> None:
         named = {corpus.scheme for corpus in self._recipe.corpora.values()}
-        named |= {s for stage in self._recipe.stages for pair in stage.copy_scheme.items() for s in pair}
+        named |= {
+            s for stage in self._recipe.stages for pair in stage.copy_scheme.items() for s in pair
+        }
         if unknown := named - set(architecture.schemes):
             raise ModelError(
                 f"the scheme {min(unknown)!r} is not among the model's: {', '.join(architecture.schemes)}"
@@ -89,7 +102,11 @@ class Trainer:
         if start:
             provenance["started_from"] = start.manifest.provenance | {"name": start.manifest.name}
         manifest = Manifest(
-            FORMAT_VERSION, recipe.name, self.network.architecture, self._decoding, provenance=provenance
+            FORMAT_VERSION,
+            recipe.name,
+            self.network.architecture,
+            self._decoding,
+            provenance=provenance,
         )
         threshold = recipe.min_confidence
         if threshold is None:

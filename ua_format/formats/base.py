@@ -8,7 +8,15 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Protocol
 
-from ua_format.document import Document, Entity, Sentence, Source, Span, crossing_spans, reading_order
+from ua_format.document import (
+    Document,
+    Entity,
+    Sentence,
+    Source,
+    Span,
+    crossing_spans,
+    reading_order,
+)
 from ua_format.errors import FormatError, quoted
 
 BYTE_ORDER_MARK = "\ufeff"

@@ -66,7 +66,9 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
                 if opened:
                     brackets.open(opened, word, line)
                 if closed or closes_too:
-                    entities.add(opened or closed, (brackets.close(opened or closed, line), word + 1))
+                    entities.add(
+                        opened or closed, (brackets.close(opened or closed, line), word + 1)
+                    )
     brackets.finish()
     return builder.build(NAME, document_id, entities.build(), lines, first_line)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ua_format.errors import FormatError, quoted
+from ua_format.errors import UnknownFormatError, quoted
 from ua_format.formats import base, chat_json, conll2012, conll_ua, corefud, jsonl, transcript
 
 LINES_NEEDED = 200
@@ -28,7 +28,7 @@ def _column_format(comments: Sequence[str], rows: Sequence[str]) -> str:
     return corefud.NAME if is_conllu else conll_ua.NAME
 
 
-def detect(lines: Sequence[str]) -> str:
+def detect(lines: Sequence[str], or_prose: bool = False) -> str:
     texts = [(number, text) for number, text in enumerate(map(base.content, lines), 1) if text]
     comments = [text for _, text in texts if text.startswith("#")]
     body = [(number, text) for number, text in texts if not text.startswith("#")]
@@ -42,7 +42,7 @@ def detect(lines: Sequence[str]) -> str:
     if not body:
         if any(base.comment(text)[0] == "global.entity" for text in header):
             return corefud.NAME
-        raise FormatError("the file is empty" if not texts else "the file has only comments")
+        raise UnknownFormatError("the file is empty" if not texts else "the file has only comments")
     line, first = body[0]
     if first.startswith("{"):
         one_a_line = first.endswith("}") or (len(body) > 1 and body[1][1].startswith("{"))
@@ -57,9 +57,10 @@ def detect(lines: Sequence[str]) -> str:
             return _column_format(comments, numbered)
     if _CONLL_2012_ROW.match(first) and not transcript.label(first):
         return conll2012.NAME
-    if any(transcript.label(row) for row in rows[:_TITLE_LINES]) and not first.startswith("<"):
+    has_speakers = any(map(transcript.label, rows[:_TITLE_LINES])) and not first.startswith("<")
+    if has_speakers or or_prose:
         return transcript.NAME
-    raise FormatError(
+    raise UnknownFormatError(
         f"not CoNLL-UA, CoNLL-U, CoNLL-2012, JSON or a `Name: text` transcript: {quoted(first)}",
         line,
     )

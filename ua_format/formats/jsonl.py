@@ -69,7 +69,9 @@ def load(lines: Sequence[str], first_line: int) -> dict[str, Any]:
         cause = f"not valid JSON: {error.msg} (column {error.colno})"
         raise FormatError(cause, first_line + error.lineno - 1) from None
     except (RecursionError, ValueError):
-        raise FormatError("the JSON is nested too deeply or has a huge number", first_line) from None
+        raise FormatError(
+            "the JSON is nested too deeply or has a huge number", first_line
+        ) from None
     return value if isinstance(value, dict) else {"messages": value}
 
 
@@ -79,7 +81,9 @@ def _given_words(index: int, message: _Message) -> Iterator[tuple[Offsets, bool]
         for position, word in enumerate(sentence):
             start = content.find(word, end) if word else -1
             if start < 0:
-                raise FormatError(f"`messages[{index}].sentences`: {quoted(word)} is not in `content`")
+                raise FormatError(
+                    f"`messages[{index}].sentences`: {quoted(word)} is not in `content`"
+                )
             end = start + len(word)
             yield (start, end), position == 0
 

@@ -59,7 +59,9 @@ def _unmark(line: _Line) -> None:
         elif mark[2] and opened:
             line.marks.append((opened.pop(), len(plain), mark[2]))
         elif not mark[1]:
-            raise FormatError(f"unbalanced bracket: {quoted(mark[0])} ends no `{{text|id}}`", line.number)
+            raise FormatError(
+                f"unbalanced bracket: {quoted(mark[0])} ends no `{{text|id}}`", line.number
+            )
     if opened:
         raise FormatError("unbalanced bracket: '{' never closes", line.number)
     line.text = plain + line.text[position:]
@@ -82,7 +84,9 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
             continue
         margin = indent if margin is None else margin
         # One stray space does not make a continuation; a tab or two spaces do.
-        continues = in_code or len(whole[:indent].expandtabs(2)) > margin + 1 + whole[:margin].count("\t")
+        continues = in_code or len(whole[:indent].expandtabs(2)) > margin + 1 + whole[
+            :margin
+        ].count("\t")
         match = None if continues else label(text)
         if match or not turns:
             turns.append((match["name"].strip() or None if match else None, []))
@@ -91,7 +95,9 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
         line = _Line(number, whole[:cut], whole[cut:], len(turns) - 1, length)
         if inline:
             _unmark(line)
-        in_code ^= not inline and line.text.lstrip().startswith("```") and line.text.count("```") == 1
+        in_code ^= (
+            not inline and line.text.lstrip().startswith("```") and line.text.count("```") == 1
+        )
         lines.append(line)
         turns[-1][1].append(line.text)
         length += len(line.text) + 1
@@ -104,9 +110,13 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
     document, builder = build_document(document_id, messages), base.EntityBuilder()
     for line in read:
         for start, end, mark in line.marks:
-            span = span_at(document, line.message or 0, None, (line.offset + start, line.offset + end))
+            span = span_at(
+                document, line.message or 0, None, (line.offset + start, line.offset + end)
+            )
             if span is None:
-                raise FormatError(f"the mention {quoted(line.text[start:end])} has no word", line.number)
+                raise FormatError(
+                    f"the mention {quoted(line.text[start:end])} has no word", line.number
+                )
             entity, _, members = mark.partition("=")
             if entity == "-":
                 entity = f"non-referring {len(builder.non_referring) + 1}"
@@ -115,14 +125,18 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
             for member in filter(None, members.split("+")):
                 builder.add_member(entity, member, line.number)
     entities = builder.build()
-    return replace(document, entities=entities, source=Source(NAME, first_line, (*lines,), entities))
+    return replace(
+        document, entities=entities, source=Source(NAME, first_line, (*lines,), entities)
+    )
 
 
 def _marks(document: Document) -> dict[int | None, dict[int, str]]:
     """What to insert, by message and offset."""
     entities = base.without_crossings(document.entities)
     numbers = {e.id: str(n) for n, e in enumerate((e for e in entities if e.referring), 1)}
-    mentions = sorted(((s, e) for e in entities for s in e.spans), key=lambda m: reading_order(m[0]))
+    mentions = sorted(
+        ((s, e) for e in entities for s in e.spans), key=lambda m: reading_order(m[0])
+    )
     marks: dict[int | None, dict[int, str]] = {}
     for (start, end), entity in mentions:
         first, last = document.places[start], document.places[end - 1]
@@ -191,7 +205,9 @@ def _carried_over(old: Document, new: Document) -> list[Entity]:
             if previous and previous[:2] != place[:2]:
                 count += len("".join(previous.content[previous.end :].split()))
                 previous = None
-            count += len("".join(place.content[previous.end if previous else 0 : place.start].split()))
+            count += len(
+                "".join(place.content[previous.end if previous else 0 : place.start].split())
+            )
             width = len("".join(place.content[place.start : place.end].split()))
             found.append((count, count + width))
             count, previous = count + width, place

@@ -80,7 +80,9 @@ def _best_pairs(similarity: Mapping[Pair, float]) -> list[Pair]:
     costs = {pair: ceiling - value for pair, value in similarity.items()}
     costs |= {(row, columns + row): ceiling for row in range(rows)}
     matrix = csr_matrix((list(costs.values()), tuple(zip(*costs, strict=True))))
-    paired = zip(*(side.tolist() for side in min_weight_full_bipartite_matching(matrix)), strict=True)
+    paired = zip(
+        *(side.tolist() for side in min_weight_full_bipartite_matching(matrix)), strict=True
+    )
     return [pair for pair in paired if pair in similarity]
 
 

@@ -23,7 +23,15 @@ _CLUSTER_METRICS: dict[str, metrics.Metric] = {
     "blanc_links": metrics.blanc_links,
     "blanc_non_links": metrics.blanc_non_links,
 }
-REPORTED = (*CONLL_METRICS, "ceafm", "lea", "blanc", "mentions", "non_referring", "split_antecedents")
+REPORTED = (
+    *CONLL_METRICS,
+    "ceafm",
+    "lea",
+    "blanc",
+    "mentions",
+    "non_referring",
+    "split_antecedents",
+)
 
 
 @dataclass(frozen=True)

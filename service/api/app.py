@@ -1,0 +1,100 @@
+"""Puts the routes together, and runs the server."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import logging
+import signal
+import socket
+import threading
+from typing import Any
+
+import uvicorn
+from litestar import Litestar, Router
+from litestar.connection import ASGIConnection
+from litestar.datastructures import State
+
+from model.errors import ModelError
+from model.loading import ModelChoice, load
+from service.api import dialogue_routes, job_routes, ops_routes, page_routes
+from service.api.backend import Backend
+from service.api.observer import Observer
+from service.api.problems import Kind, Problem, respond
+from service.settings import Settings
+
+# Longer than a load balancer's usual 60 s, so that it is the one to close an idle connection.
+_KEEP_ALIVE_SECONDS = 75
+logger = logging.getLogger("dialcoref")
+
+
+async def _require_key(connection: ASGIConnection[Any, Any, Any, Any], _: object) -> None:
+    keys = connection.app.state.backend.settings.api_keys
+    scheme, _, token = connection.headers.get("authorization", "").partition(" ")
+    # Hashes have one length, so comparing them does not tell a key's.
+    given = hashlib.sha256(token.strip().encode("latin-1")).digest()
+    matches = [hmac.compare_digest(given, hashlib.sha256(key.encode()).digest()) for key in keys]
+    if keys and not (any(matches) and scheme.lower() == "bearer"):
+        detail = "send a valid API key as `Authorization: Bearer <key>`"
+        raise Problem(Kind.UNAUTHORIZED, detail, {"WWW-Authenticate": "Bearer"})
+
+
+def create_app(backend: Backend) -> Observer:
+    guarded = [
+        *(dialogue_routes.resolve, dialogue_routes.rewrite_last, page_routes.playground_view),
+        *(job_routes.submit, job_routes.status, job_routes.result, job_routes.cancel),
+        *(ops_routes.info, ops_routes.metrics),
+    ]
+    app = Litestar(
+        [
+            Router("/", route_handlers=guarded, guards=[_require_key]),
+            *(ops_routes.live, ops_routes.ready, page_routes.playground),
+            *(page_routes.openapi_document, page_routes.docs, page_routes.docs_file),
+        ],
+        state=State({"backend": backend}),
+        exception_handlers={Exception: respond, 500: respond},
+        openapi_config=None,
+        logging_config=None,
+        debug=False,
+    )
+    return Observer(app, backend.metrics)
+
+
+def serve(
+    choice: ModelChoice, settings: Settings, host: str, port: int, drain_seconds: int
+) -> None:
+    """Runs until SIGTERM or SIGINT. The health routes answer while the model loads."""
+    backend = Backend(choice, settings)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listener = socket.create_server((host, port), family=family, backlog=1024)
+    # asyncio sets this only on sockets that it made; without it each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    config = uvicorn.Config(
+        create_app(backend),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=drain_seconds,
+    )
+    server = uvicorn.Server(config)
+    failures: list[Exception] = []
+
+    def load_model() -> None:
+        try:
+            backend.loaded = load(choice)
+            address = f"[{host}]" if family == socket.AF_INET6 else host
+            logger.info("Ready on http://%s:%d", address, listener.getsockname()[1])
+        except Exception as error:
+            failures.append(error)
+            server.should_exit = True
+
+    # uvicorn raises the signal again once it has drained, which would make that look a failure.
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, server.handle_exit)
+    threading.Thread(target=load_model, daemon=True).start()
+    server.run([listener])
+    backend.scheduler.close()
+    if failures:
+        raise ModelError(str(failures[0])) from failures[0]
+    logger.info("Stopped.")

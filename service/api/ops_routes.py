@@ -1,0 +1,50 @@
+"""Health, limits and metrics."""
+
+from __future__ import annotations
+
+from importlib.metadata import version
+
+import redis
+from litestar import Response, get
+from prometheus_client import generate_latest
+
+from service.api.backend import AnyRequest, backend_of
+from service.api.schemas import Health, Info
+
+
+@get("/health/live")
+async def live() -> Health:
+    return Health("live")
+
+
+@get("/health/ready")
+async def ready(request: AnyRequest) -> Health:
+    _ = backend_of(request).model
+    return Health("ready")
+
+
+@get("/v1/info")
+async def info(request: AnyRequest) -> Info:
+    backend = backend_of(request)
+    model = backend.model
+    about = model.name, model.digest, model.device, model.precision, model.min_confidence
+    return Info(version("dialcoref"), *about, backend.store is not None, backend.limits)
+
+
+@get("/metrics", sync_to_thread=True)
+def metrics(request: AnyRequest) -> Response[bytes]:
+    backend = backend_of(request)
+    gauges = backend.metrics
+    if backend.store:
+        try:
+            load = backend.store.load(backend.model_digest)
+        except redis.RedisError:
+            gauges.redis_up.set(0)
+        else:
+            gauges.redis_up.set(1)
+            gauges.active_jobs.set(load.jobs)
+            gauges.queued_job_words.set(load.words)
+            gauges.workers.set(load.workers)
+            for event, count in load.events.items():
+                gauges.job_events.labels(event).set(count)
+    return Response(generate_latest(gauges.registry), media_type="text/plain; version=0.0.4")

@@ -1,0 +1,70 @@
+"""The bodies of requests and answers. The OpenAPI document is made from these."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from model.findings import Resolution
+from model.salience.engine import Salience
+from service.settings import Limits
+from ua_format.answer import EntityAnswer, Mention, Units, describe_entities
+from ua_format.messages import Message
+
+
+class DialogueRequest(Struct, kw_only=True):
+    messages: Annotated[list[Message], Meta(description="An OpenAI chat log, oldest first.")]
+    offsets: Annotated[Units, Meta(description="JavaScript counts in `utf16`.")] = "codepoints"
+    salience: Annotated[
+        Salience | None,
+        Meta(description="If given, even as `{}`, the rule-based baseline answers."),
+    ] = None
+
+
+class ResolveRequest(DialogueRequest, kw_only=True):
+    """A dialogue to resolve. Unknown fields are ignored."""
+
+    singletons: Annotated[bool, Meta(description="Include entities mentioned once.")] = True
+    explain: Annotated[bool, Meta(description="Add each mention's best candidates.")] = False
+
+
+class RewriteRequest(DialogueRequest, kw_only=True):
+    """A dialogue whose last message is to be rewritten. Unknown fields are ignored."""
+
+    min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+
+
+class ResolveAnswer(Struct):
+    """The entities of a dialogue, in the order of their first mentions."""
+
+    model: str
+    entities: list[EntityAnswer]
+    non_referring: list[Mention]
+
+
+def resolve_answer(model: str, resolution: Resolution, request: ResolveRequest) -> ResolveAnswer:
+    described = describe_entities(
+        resolution.document,
+        units=request.offsets,
+        singletons=request.singletons,
+        explanations=resolution.explanations(request.offsets) if request.explain else None,
+    )
+    return ResolveAnswer(model, *described)
+
+
+class Health(Struct):
+    status: str
+
+
+class Info(Struct):
+    """What this server runs, and its limits."""
+
+    version: str
+    model: str
+    model_digest: str
+    device: str
+    precision: str | None
+    min_confidence: float
+    jobs: bool
+    limits: Limits

@@ -1,0 +1,1 @@
+"""The `dialcoref` command. Commands import what they need when they run, to start quickly."""

@@ -1,0 +1,58 @@
+"""The entry point. Exit status: 0 done, 1 bad input or a failed document, 2 wrong usage."""
+
+from __future__ import annotations
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from model.errors import ModelError
+from service.cli import annotate, console, convert, resolve, scoring, serving, training, view
+from ua_format.errors import FormatError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode="markdown",
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    *(resolve.resolve, annotate.annotate, scoring.score, scoring.compare, convert.convert),
+    *(view.view, serving.serve, serving.worker, serving.prepare, training.train, training.bench),
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"dialcoref {version('dialcoref')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """Tells who and what each "I", "you" and "it" refers to in an English conversation.
+
+    Any option can also be set in the environment: `--cache-dir` as `DIALCOREF_CACHE_DIR`.
+    """
+    console.show_log()
+
+
+def main() -> None:
+    # Dialogue may hold any character, whatever the terminal can show.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (FormatError, ModelError, OSError) as error:
+        console.complain(error)
+        sys.exit(1)

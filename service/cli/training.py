@@ -1,0 +1,64 @@
+"""`dialcoref train` and `dialcoref bench`"""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from model.errors import ModelError
+from service.cli import options
+from service.cli.console import err, progress_bar, say
+from service.cli.options import option
+
+_STEPS_A_LINE = 20
+
+
+def train(
+    recipe: Annotated[
+        str, typer.Argument(help="A TOML file, or `base`, `small`, `paper` or `fine-tune`.")
+    ],
+    data: Annotated[Path, option("data", "The folder that the recipe's files are in.")],
+    output: Annotated[Path, option("output", "The model folder. Run again to resume.", "-o")],
+    seed: Annotated[
+        int | None, option("seed", "In place of the recipe's.", min=0, max=2**31)
+    ] = None,
+    device: options.Device = "auto",
+    threads: options.Threads = None,
+) -> None:
+    """Train a model by a recipe's stages."""
+    if not find_spec("torch"):
+        raise ModelError("training needs the `train` extra: pip install '.[train]' in the checkout")
+    from model.training.recipe import load_recipe
+    from model.training.trainer import Trainer
+
+    loaded = load_recipe(recipe)
+    trainer = Trainer(
+        loaded if seed is None else msgspec.structs.replace(loaded, seed=seed),
+        data,
+        output,
+        device,
+        threads,
+    )
+    losses: list[float] = []
+    with progress_bar() as progress:
+        bar = progress.add_task("")
+
+        def on_step(stage: str, done: int, total: int, loss: float) -> None:
+            losses.append(loss)
+            line = f"{stage}: step {done} of {total}, loss {sum(losses) / len(losses):.3f}"
+            progress.update(bar, description=line, completed=done, total=total)
+            if done % _STEPS_A_LINE == 0 or done == total:
+                losses.clear()
+                if not err.is_terminal:
+                    say(line)
+
+        trainer.train(on_step)
+    say(f"Done. Use it with --model {output}")
+
+
+def bench() -> None:
+    """Measure."""

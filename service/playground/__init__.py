@@ -1,0 +1,1 @@
+"""The page that shows a dialogue's entities, and why the model chose them."""

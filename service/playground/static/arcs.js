@@ -1,0 +1,43 @@
+// The middle of the top edge of a mention's first line, relative to the stage.
+function anchor(box) {
+  const stage = byId("stage").getBoundingClientRect();
+  const line = box.getClientRects()[0];
+  return { x: line.left + line.width / 2 - stage.left, y: line.top - stage.top, height: line.height };
+}
+
+function arcShape(from, to) {
+  if (Math.abs(from.y - to.y) < from.height) {
+    const top = Math.min(from.y, to.y) - Math.min(34, 12 + Math.abs(from.x - to.x) / 10);
+    return `M${from.x},${from.y} C${from.x},${top} ${to.x},${top} ${to.x},${to.y}`;
+  }
+  const [start, end] = from.y > to.y ? [from.y, to.y + to.height] : [from.y + from.height, to.y];
+  const middle = (start + end) / 2;
+  return `M${from.x},${start} C${from.x},${middle} ${to.x},${middle} ${to.x},${end}`;
+}
+
+function drawArcs(mention, mentions) {
+  const layer = byId("arcs");
+  layer.replaceChildren();
+  if (!mention?.box) return;
+  const from = anchor(mention.box);
+  // Weakest first, so that the winner is drawn on top.
+  for (const candidate of (mention.explanation?.candidates ?? []).toReversed()) {
+    const box = mentions.get(mentionKey(candidate))?.box;
+    if (!box) continue;
+    const to = anchor(box);
+    const { score, chosen, ruled_out: ruledOut } = candidate;
+    layer.append(
+      svgElement("path", {
+        d: arcShape(from, to),
+        class: ruledOut ? "ruled-out" : chosen ? "winner" : "candidate",
+        "stroke-width": ruledOut ? 1 : 1 + 4 * score,
+        "stroke-opacity": ruledOut ? 0.7 : 0.2 + 0.7 * score,
+      }),
+    );
+    if (chosen) {
+      const label = svgElement("text", { x: to.x, y: to.y - 5 });
+      label.textContent = `★ ${score.toFixed(2)}`;
+      layer.append(label);
+    }
+  }
+}
