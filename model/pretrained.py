@@ -91,7 +91,7 @@ class Checkpoint:
             # There is one segment only, so its embedding is folded into the positions'.
             positions = self._stored("embeddings.position_embeddings.weight")
             segment = self._stored("embeddings.token_type_embeddings.weight")[0]
-            return positions[self._first_position :] + segment
+            return np.asarray(positions[self._first_position :] + segment)
         if name.startswith("norm."):
             return self._stored(name.replace("norm", "embeddings.LayerNorm"))
         _, layer, part, kind = name.split(".")

@@ -45,7 +45,8 @@ _PATTERNS = {
         rf"|\.(?=[a-z])(?!(?:i|it|he|she|we|they|you|the|this|that|and|but|so|can)\b)){_LETTER}++)*+"
     ),
     "stop": r"[.!?…]++",
-    "symbol": rf"-{{2,}}|['’](?:s|m|d|re|ve|ll|em)\b|[^\s\x00-\x1f\x7f\u200b-\u200f\ufeff]{_EMOJI_TAIL}",
+    "clitic": r"['’](?:s|m|d|re|ve|ll|em)\b",
+    "symbol": rf"-{{2,}}|[^\s\x00-\x1f\x7f\u200b-\u200f\ufeff]{_EMOJI_TAIL}",
 }
 _TOKEN = re.compile("|".join(f"(?P<{name}>{text})" for name, text in _PATTERNS.items()), re.DOTALL)
 _CLITIC = re.compile(

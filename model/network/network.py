@@ -32,7 +32,7 @@ class Network(nn.Module):
         state = {name: torch.as_tensor(value) for name, value in tensors.items()}
         self.load_state_dict(state, strict=False)
 
-    def tensor(self, array: NDArray[Any]) -> Tensor:
+    def tensor(self, array: object) -> Tensor:
         """An array on the network's device."""
         return torch.tensor(array, device=self.spans.name_bonus.device)
 

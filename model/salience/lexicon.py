@@ -20,9 +20,9 @@ VERBS = AUXILIARIES | _words(
     "drove fell felt flew forgot found gave got grew heard held hid hit kept knew left lent let "
     "lost made meant met paid put ran rang read rode said sang sat saw sent shook shut slept sold "
     "spent spoke stole stood swam taught thought threw told took understood went woke won wore "
-    "wrote ask bring buy come find get give go keep know look make need say see seem send take tell "
-    "think want asks brings buys comes finds gets gives goes keeps knows likes looks loves makes "
-    "needs says sees seems sends takes tells thinks wants works"
+    "wrote ask bring buy come find get give go keep know look make need say see seem send take "
+    "tell think want asks brings buys comes finds gets gives goes keeps knows likes looks "
+    "loves makes needs says sees seems sends takes tells thinks wants works"
 )
 OTHER_CLOSED = _words(
     "about above across against along among around as at behind below between by down during for "

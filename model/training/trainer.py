@@ -87,7 +87,8 @@ class Trainer:
         }
         if unknown := named - set(architecture.schemes):
             raise ModelError(
-                f"the scheme {min(unknown)!r} is not among the model's: {', '.join(architecture.schemes)}"
+                f"the scheme {min(unknown)!r} is not among the model's: "
+                + ", ".join(architecture.schemes)
             )
 
     def train(self, on_step: OnStep = lambda *_: None) -> Manifest:

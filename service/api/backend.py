@@ -134,7 +134,7 @@ class Backend:
         ticket = self.scheduler.submit(engine, work)
         done = asyncio.wrap_future(ticket.done)
         # The body has been read, so the only event left is a disconnect.
-        gone = asyncio.ensure_future(request.receive())
+        gone: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
             await asyncio.wait({done, gone}, return_when=asyncio.FIRST_COMPLETED)
             if not done.done():

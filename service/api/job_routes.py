@@ -125,9 +125,8 @@ def result(request: AnyRequest, id: JobId) -> Stream:
         job = store.job(id)
         if job.status not in ("done", "failed"):
             raise Problem(Kind.JOB_NOT_FINISHED, f"the job is {job.status}")
-        headers = {
-            "Content-Disposition": f'attachment; filename="{job.id}{FORMATS[job.format].EXTENSIONS[0]}"'
-        }
+        name = job.id + FORMATS[job.format].EXTENSIONS[0]
+        headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Stream(store.result(id), media_type="text/plain", headers=headers)
 
 

@@ -56,7 +56,7 @@ def _operation(
         }
     if 429 in errors:
         responses["429"]["headers"] = {"Retry-After": {"schema": {"type": "integer"}}}
-    is_open = {} if 401 in errors else {"security": []}
+    is_open: Json = {} if 401 in errors else {"security": []}
     return {"operationId": id, "summary": summary, "responses": responses, **is_open, **more}
 
 

@@ -34,7 +34,7 @@ def annotate(
     threads: options.Threads = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
-    """Annotate files with entities, in their own format. Any annotation that they had is replaced."""
+    """Annotate files in their own format, replacing any annotation that they had."""
     from model.runtime.prepare import default_cache_dir
     from service.batch.files import Formats, UsageError, plan_files
     from service.batch.ledger import Ledger

@@ -137,5 +137,6 @@ def compare(
         f"\n B - A: {report['difference']:+.2f} CoNLL F1 (95% interval {low:+.2f} to {high:+.2f})"
     )
     out.print(
-        f" Links turned right: {report['links_turned_right']}, turned wrong: {report['links_turned_wrong']}"
+        f" Links turned right: {report['links_turned_right']}, "
+        f"turned wrong: {report['links_turned_wrong']}"
     )

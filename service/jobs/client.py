@@ -39,7 +39,7 @@ def _detail(response: httpx.Response) -> str:
 
 class JobClient:
     def __init__(self, url: str, api_key: str | None, patience_seconds: float) -> None:
-        headers = {"Authorization": f"Bearer {api_key.strip()}".encode()} if api_key else {}
+        headers = {b"Authorization": f"Bearer {api_key.strip()}".encode()} if api_key else {}
         try:
             base_url = httpx.URL(url if "://" in url else f"http://{url}")
         except httpx.InvalidURL as error:

@@ -55,8 +55,9 @@ return redis.call('HINCRBY', job, 'attempts:' .. ARGV[2], is_mine and 0 or 1)
 RELEASE = (
     _PRELUDE
     + """
-if is_pending(ARGV[2]) and redis.call('HDEL', job, 'lease:' .. ARGV[2], 'holder:' .. ARGV[2]) > 0 then
-  redis.call('HINCRBY', job, 'attempts:' .. ARGV[2], -1)
+local index = ARGV[2]
+if is_pending(index) and redis.call('HDEL', job, 'lease:' .. index, 'holder:' .. index) > 0 then
+  redis.call('HINCRBY', job, 'attempts:' .. index, -1)
 end
 """
 )

@@ -109,7 +109,7 @@ class JobStore:
             socket_connect_timeout=1,
             socket_timeout=30 if patient else 5,
         )
-        # With these a killed worker's task is redelivered in ten seconds; the defaults take minutes.
+        # These redeliver a killed worker's task in ten seconds; the defaults take minutes.
         self.broker = RedisBroker(
             client=self.redis,
             namespace=f"{PREFIX}:queue",

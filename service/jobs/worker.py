@@ -101,9 +101,8 @@ class Worker:
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self._stopping.set())
         broker = self._store.broker
-        dramatiq.actor(
-            self.handle, actor_name=ACTOR, queue_name=queue_name(self._model.digest), broker=broker
-        )
+        queue = queue_name(self._model.digest)
+        dramatiq.actor(actor_name=ACTOR, queue_name=queue, broker=broker)(self.handle)
         consumer = dramatiq.Worker(broker, worker_threads=1, worker_timeout=_POLL_MILLISECONDS)
         # A task held in reserve would wait here while another worker stands idle.
         consumer.queue_prefetch = 1

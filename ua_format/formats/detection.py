@@ -52,9 +52,9 @@ def detect(lines: Sequence[str], or_prose: bool = False) -> str:
         return jsonl.NAME if is_line else chat_json.NAME
     rows = [text for _, text in body]
     numbered = [row for row in rows if _NUMBERED_ROW.match(row)]
-    if _NUMBERED_ROW.match(first) and first.split()[1] != ":" or "\t_\t" in first:
-        if 2 * len(numbered) > len(rows):
-            return _column_format(comments, numbered)
+    opens_like_a_row = (_NUMBERED_ROW.match(first) and first.split()[1] != ":") or "\t_\t" in first
+    if opens_like_a_row and 2 * len(numbered) > len(rows):
+        return _column_format(comments, numbered)
     if _CONLL_2012_ROW.match(first) and not transcript.label(first):
         return conll2012.NAME
     has_speakers = any(map(transcript.label, rows[:_TITLE_LINES])) and not first.startswith("<")

@@ -102,8 +102,8 @@ def _word_warning(key: Document, response: Document) -> Iterator[str]:
     if differing:
         first = differing[0]
         yield (
-            f"the document {quoted(key.id)} differs in {len(differing)} of its words, first in word "
-            f"{first + 1}: {quoted(key.words[first])} in the key, "
+            f"the document {quoted(key.id)} differs in {len(differing)} of its words, first in "
+            f"word {first + 1}: {quoted(key.words[first])} in the key, "
             f"{quoted(response.words[first])} in the response"
         )
 
@@ -116,7 +116,8 @@ def score(
     split_antecedents: bool = True,
 ) -> Scores:
     """Counts are pooled over documents. Raises `FormatError` if the two sides do not line up."""
-    by_document, warnings = [], []
+    by_document = []
+    warnings: list[str] = []
     for gold, guess in paired_documents(key, response):
         warnings += _word_warning(gold, guess)
         by_document.append(_count(gold, guess, singletons, split_antecedents))

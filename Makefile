@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint tools results
+
+demo: .venv/installed
+	$(BIN)/dialcoref resolve examples/map.txt
+	$(BIN)/dialcoref annotate examples/shop.conllua -o out/shop.conllua
+	$(BIN)/dialcoref score examples/shop.conllua out/shop.conllua
+
+test: .venv/installed-dev tools
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+tools:
+	@sh scripts/get-test-tools.sh
+
+DATA ?= ../shared/data
+results: .venv/installed
+	$(BIN)/python benchmarks/accuracy.py $(DATA)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

@@ -1,0 +1,37 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from model.architecture import Decoding
+from model.backend import Ranking
+from model.decoding import detect_mentions, link_mentions
+from model.features import MENTION
+from ua_format.document import crossing_spans
+
+
+@given(st.integers(0, 10_000))
+def test_no_spans_cross(seed):
+    logits = np.random.default_rng(seed).normal(size=(12, 5, 3)).astype(np.float32)
+    possible = np.arange(12)[:, None] + np.arange(5) < 12
+    spans = [(m.first, m.last + 1) for m in detect_mentions(logits, possible, Decoding())]
+    assert spans and not crossing_spans(spans)
+
+
+def link(probabilities, member_logits=-9.0):
+    """One new mention after three, of which the first two are one entity."""
+    table = np.zeros(4, MENTION)
+    table["number"], table["entity"], table["entity_size"] = range(4), [0, 0, 2, 0], [1, 2, 1, 0]
+    start, *links = np.log(np.array(probabilities, np.float32))
+    members = np.full((1, 4), member_logits, np.float32)
+    ranking = Ranking(None, np.arange(4)[None], np.array([start]), np.array([[*links, 9]]), members)
+    return link_mentions(table, ranking, Decoding())[0]
+
+
+def test_an_entity_wins_by_the_sum_of_its_mentions():
+    found = link([0.1, 0.25, 0.25, 0.4])
+    assert (found.entity, round(found.probability, 3)) == (0, 0.5)
+
+
+def test_only_a_new_entity_gets_members_and_they_are_older():
+    assert link([0.7, 0.1, 0.1, 0.1], member_logits=3).members == (0, 2)
+    assert link([0.1, 0.7, 0.1, 0.1], member_logits=3).members == ()

@@ -1,0 +1,111 @@
+import json
+
+import msgspec
+import pytest
+
+from model import ModelError, Resolver
+from model.architecture import Architecture, EncoderSource
+from model.training import trainer as trainer_module
+from model.training.corpora import read_corpus
+from model.training.recipe import RECIPES, Corpus, Recipe, Stage, load_recipe
+from model.training.trainer import Trainer
+from tests.support import ROOT, run
+from ua_format import read_documents, score, write_documents
+
+MINI_LM = EncoderSource(
+    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
+TINY = Architecture(MINI_LM, frozen_layers=5, lora_rank=4, window=48, context=8, mention_width=64)
+DIALOGUES = list(read_documents(ROOT / "service/playground/examples.txt"))
+
+
+def tiny_recipe(**stage):
+    stages = (Stage("only", {"own": 1}, step_subwords=40, casual_share=0, **stage),)
+    return Recipe("tiny", {"own": Corpus(("own.conllua",))}, stages, TINY)
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    write_documents(DIALOGUES, tmp_path / "own.conllua")
+    return tmp_path
+
+
+def test_a_model_learns_its_training_data_and_runs_from_its_folder(corpus):
+    recipe = tiny_recipe(epochs=70, head_rate=2e-3, dev=("own",))
+    manifest = Trainer(recipe, corpus, corpus / "model", "cpu").train()
+    assert manifest.provenance["stages"][0]["dev_conll_f1"]["own"] > 90
+    resolver = Resolver(corpus / "model", device="cpu", cache_dir=corpus)
+    assert score(DIALOGUES, map(resolver.resolve, DIALOGUES)).conll > 85
+
+
+def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(corpus, monkeypatch):
+    monkeypatch.setattr(trainer_module, "_CHECKPOINT_SECONDS", 0)
+    recipe, steps = tiny_recipe(epochs=2), []
+
+    def interrupt(stage, done, total, loss):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    Trainer(recipe, corpus, corpus / "unbroken", "cpu", 1).train()
+    with pytest.raises(KeyboardInterrupt):
+        Trainer(recipe, corpus, corpus / "resumed", "cpu", 1).train(interrupt)
+    Trainer(recipe, corpus, corpus / "resumed", "cpu", 1).train(
+        lambda _, done, *__: steps.append(done)
+    )
+    Trainer(msgspec.structs.replace(recipe, seed=2), corpus, corpus / "other", "cpu", 1).train()
+    unbroken, resumed, other = (
+        (corpus / name / "weights.safetensors").read_bytes()
+        for name in ("unbroken", "resumed", "other")
+    )
+    assert steps[0] == 5 and unbroken == resumed != other
+
+
+def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):
+    for name in ("train/data/english/a.v4_gold_conll", "development/data/english/b.v4_gold_conll"):
+        write_documents(DIALOGUES[:1], tmp_path / "ontonotes" / name)
+    for name in ("arrau/rst.CONLLUA", "codi-crac/train/a.CONLLUA", "codi-crac/dev/b.CONLLUA"):
+        write_documents(DIALOGUES[:1], tmp_path / name)
+    done = run("train", "paper", "--data", tmp_path, "-o", tmp_path / "model", "--device", "cpu")
+    assert "After pretrain" in done.stderr and "CoNLL F1 on codi-crac-dev" in done.stderr
+    answer = run(
+        "resolve", "--json", "--model", tmp_path / "model", "--cache-dir", tmp_path, stdin="A: Hi"
+    )
+    assert json.loads(answer.stdout)["model"] == "paper"
+
+
+def test_the_shipped_model_can_be_fine_tuned(tmp_path):
+    for split in ("train", "dev"):
+        write_documents(DIALOGUES[:2], tmp_path / split / "own.txt")
+    run("train", "fine-tune", "--data", tmp_path, "-o", tmp_path / "model", "--device", "cpu")
+    provenance = json.loads((tmp_path / "model/model.json").read_text())["provenance"]
+    assert provenance["started_from"]["name"].startswith("base")
+    assert provenance["stages"][0]["dev_conll_f1"]["dev"] > 70
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("epochs", "epoch", "unknown field `epoch`"),
+        ("{ train = 1 }", "{ trian = 1 }", "unknown corpus, 'trian'"),
+        ("[[stages]]", "[[stages]", "line"),
+    ],
+)
+def test_a_bad_recipe_names_its_fault(tmp_path, old, new, message):
+    (tmp_path / "r.toml").write_text((RECIPES / "fine-tune.toml").read_text().replace(old, new))
+    with pytest.raises(ModelError, match=message):
+        load_recipe(str(tmp_path / "r.toml"))
+
+
+def test_a_missing_corpus_is_found_before_training(tmp_path):
+    failed = run("train", "base", "--data", tmp_path, "-o", tmp_path / "model", status=1)
+    assert "no file under" in failed.stderr
+
+
+def test_the_public_recipe_trains_on_no_held_out_document(data):
+    recipe = load_recipe("base")
+    names = {name for stage in recipe.stages for name in stage.train}
+    trained = {d.id for name in names for d in read_corpus(name, recipe.corpora[name], data)}
+    rows = [line.split("\t") for line in (data / "codi-splits.tsv").read_text().splitlines()]
+    held_out = {id.partition("/")[2] for split, _, id in rows if split == "test"} | {"ES2014a"}
+    held_out |= set((data / "gum/splits.md").read_text().partition("## train")[0].split())
+    assert len(trained) > 200 and not held_out & {id.rpartition("/")[2] for id in trained}

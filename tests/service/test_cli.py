@@ -1,0 +1,116 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import MAP, ROOT, chat, environment, run
+from ua_format import read_documents, write_documents
+
+EXAMPLE = ROOT / "examples/shop.conllua"
+RULES = ("--model", "salience")
+
+
+def test_resolve_shows_entities(resolver):
+    shown = run("resolve", stdin=MAP).stdout
+    assert "B: [I]2 lost [it]3. Can [you]1 resend [it]3?" in shown
+    assert "3 the map: the map, it, it" in shown
+
+
+def test_resolve_gives_what_the_server_does(server):
+    messages = [{"role": "system", "content": "Hi"}, *chat("The lamp broke.", "Fix it.")]
+    for route, flags in (("resolve", []), ("rewrite", ["--rewrite"])):
+        printed = run(
+            "resolve", "--json", "--device", "cpu", *flags, stdin=json.dumps(messages)
+        ).stdout
+        assert json.loads(printed) == server.post(route, messages)
+
+
+def test_text_stays_text_in_a_terminal():
+    shown = run("resolve", *RULES, stdin="A\x1b[2J: [red]The van[/red] \x1b]0;x\x07 :smile:").stdout
+    assert "\x1b" not in shown and "[/red]" in shown and ":smile:" in shown
+
+
+def test_options_come_from_the_environment():
+    printed = run("resolve", stdin=MAP, DIALCOREF_MODEL="salience", DIALCOREF_JSON="1").stdout
+    assert json.loads(printed)["model"] == "salience"
+
+
+def test_gold_in_the_input_has_no_effect(tmp_path, resolver):
+    write_documents(
+        (d.with_entities(()) for d in read_documents(EXAMPLE)), tmp_path / "bare.conllua"
+    )
+    run("annotate", EXAMPLE, tmp_path / "bare.conllua", "-o", tmp_path / "out")
+    first, second = (path.read_bytes() for path in (tmp_path / "out").iterdir())
+    assert first == second
+    assert (
+        json.loads(run("score", EXAMPLE, tmp_path / "out/bare.conllua", "--json").stdout)["conll"]
+        > 75
+    )
+
+
+def test_a_bad_file_stops_no_other_and_done_files_are_skipped(tmp_path):
+    folder = tmp_path / "in"
+    (folder / "deep").mkdir(parents=True)
+    (folder / "a.conllua").write_text(EXAMPLE.read_text().replace(")", "", 1))
+    (folder / "deep/b.txt").write_text(MAP)
+    (folder / "LICENSE").write_text("All rights reserved.\n")
+    command = ["annotate", folder, "-o", folder / "out", *RULES, "--cache-dir", tmp_path / "cache"]
+    report = run(*command, status=1).stderr
+    assert (
+        "a.conllua, line" in report and "skipping" in report and "1 annotated, 1 failed" in report
+    )
+    assert [path.name for path in (folder / "out").rglob("*.*")] == ["b.txt"]
+    shutil.copy(EXAMPLE, folder / "a.conllua")
+    assert "1 annotated, 1 skipped" in run(*command).stderr
+    (folder / "deep/b.txt").write_text(MAP + "A: Yes.\n")
+    assert "1 annotated, 1 skipped" in run(*command).stderr
+    (folder / "out/deep/b.txt").write_text("edited")
+    assert "1 annotated, 1 skipped" in run(*command).stderr
+    assert "2 annotated" in run(*command, "--force").stderr
+
+
+@pytest.mark.parametrize("command", ["annotate", "convert", "view"])
+def test_the_input_is_never_overwritten(tmp_path, command):
+    file = shutil.copy(EXAMPLE, tmp_path)
+    (tmp_path / "link.conllua").symlink_to(file)
+    assert "input" in run(command, file, "-o", tmp_path / "link.conllua", status=2).stderr
+    assert (tmp_path / EXAMPLE.name).read_bytes() == EXAMPLE.read_bytes()
+
+
+def test_two_inputs_cannot_share_an_output(tmp_path):
+    twin = shutil.copy(EXAMPLE, tmp_path)
+    assert (
+        "would both become"
+        in run("annotate", EXAMPLE, twin, "-o", tmp_path / "out", status=2).stderr
+    )
+
+
+def test_convert_keeps_bytes_or_says_what_it_drops(tmp_path):
+    assert run("convert", EXAMPLE, "-o", tmp_path / "same.CONLLUA").stderr == ""
+    assert (tmp_path / "same.CONLLUA").read_bytes() == EXAMPLE.read_bytes()
+    assert (
+        "non-referring expressions (" in run("convert", EXAMPLE, "-o", tmp_path / "a.conll").stderr
+    )
+
+
+def test_a_missing_file_is_a_plain_error(tmp_path):
+    assert "gone: No such file" in run("score", EXAMPLE, tmp_path / "gone", status=1).stderr
+
+
+def test_compare(tmp_path):
+    run("annotate", EXAMPLE, "-o", tmp_path / "rules", *RULES)
+    report = json.loads(run("compare", EXAMPLE, tmp_path / "rules", EXAMPLE, "--json").stdout)
+    assert report["difference"] == pytest.approx(100 - report["a"]["conll"], abs=0.011)
+    assert report["links_turned_right"] > 0 == report["links_turned_wrong"]
+    assert "Links turned right" in run("compare", EXAMPLE, tmp_path / "rules", EXAMPLE).stdout
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["score", EXAMPLE, EXAMPLE]])
+def test_light_commands_load_no_runtime(arguments):
+    command = [sys.executable, "-X", "importtime", "-m", "service", *arguments]
+    imported = subprocess.run(
+        command, capture_output=True, text=True, env=environment(), check=True
+    ).stderr
+    assert "typer" in imported and "onnxruntime" not in imported and "litestar" not in imported

@@ -1,0 +1,263 @@
+"""Jobs against a real Redis, with real workers that are killed, restarted and poisoned."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import httpx
+import pytest
+
+from model.loading import ModelChoice, load
+from service.jobs import worker as worker_module
+from service.jobs.store import JobStore, NewJob
+from tests.support import COMMAND, ROOT, Process, Redis, Server, chat, eventually, free_port, run
+
+FAULTY_WORKER = [sys.executable, Path(__file__).with_name("faulty_worker.py")]
+TEXT = "The van broke. Fix it."
+
+
+def corpus(*texts):
+    return "".join(
+        json.dumps({"id": f"d{n}", "messages": chat(t)}) + "\n" for n, t in enumerate(texts)
+    )
+
+
+class Cluster:
+    def __init__(self, folder, stack):
+        self.folder, self._stack, self._workers = folder, stack, 0
+        self.redis = stack.enter_context(Redis(folder))
+        self.store = JobStore(self.redis.url)
+
+    def serve(self, *arguments, model="salience"):
+        self.api = Server(self.folder, "--model", model, "--redis-url", self.redis.url, *arguments)
+        return self._stack.enter_context(self.api)
+
+    def worker(self, model="salience"):
+        self._workers += 1
+        command = [*FAULTY_WORKER, self.folder / "gate"] if model == "salience" else COMMAND
+        arguments = ["worker", "--model", model, "--redis-url", self.redis.url]
+        log = self.folder / f"worker-{self._workers}.log"
+        return self._stack.enter_context(Process([*command, *arguments], log))
+
+    def open_gate(self):
+        (self.folder / "gate").touch()
+
+    def submit(self, content, status=202, **fields):
+        response = self.api.http.post(
+            "/v1/jobs", files={"file": ("in.jsonl", content)}, data=fields
+        )
+        assert response.status_code == status, response.text
+        return response.json()
+
+    def wait(self, job, **expected):
+        def matching():
+            now = self.api.http.get(f"/v1/jobs/{job['id']}").json()
+            return now.items() >= expected.items() and now
+
+        return eventually(matching)
+
+    def wait_until_claimed(self, job, index):
+        eventually(lambda: self.store.fields(job["id"], f"attempts:{index}")[0])
+
+    def result(self, job):
+        """Each document's id, and whether it is annotated."""
+        response = self.api.http.get(f"/v1/jobs/{job['id']}/result")
+        return [(d["id"], bool(d["entities"])) for d in map(json.loads, response.text.splitlines())]
+
+    def assert_whole(self, job):
+        self.wait(job, status="done", done=job["total"], failed=0)
+        assert self.result(job) == [(f"d{n}", True) for n in range(job["total"])]
+        assert self.store.load("salience").words == 0
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    with ExitStack() as stack:
+        yield Cluster(tmp_path, stack)
+
+
+def test_remote_and_local_annotation_are_the_same_bytes(cluster, tmp_path, resolver):
+    (tmp_path / "in").mkdir()
+    for format in ("conllua", "conllu", "conll", "jsonl", "txt"):
+        run("convert", ROOT / "service/playground/examples.txt", "-o", tmp_path / f"in/a.{format}")
+    (tmp_path / "in/bad.jsonl").write_text(corpus(TEXT) + "{oops}\n")
+    api = cluster.serve("--api-key", "k", model="base")
+    cluster.worker("base"), cluster.worker("base")
+    remote = ["annotate", tmp_path / "in", "-o", tmp_path / "remote", "--server", api.url]
+    remote += ["--cache-dir", tmp_path / "cache"]
+    assert "--api-key" in run(*remote, status=1).stderr
+    first = run(*remote, "--api-key", "k", status=1)
+    assert "bad.jsonl, line 2" in first.stderr and "5 annotated, 1 failed" in first.stderr
+    assert "5 skipped" in run(*remote, "--api-key", "k", status=1).stderr
+    run("annotate", tmp_path / "in", "-o", tmp_path / "local", status=1)
+    files = [
+        {p.name: p.read_bytes() for p in (tmp_path / side).iterdir()}
+        for side in ("local", "remote")
+    ]
+    assert len(files[0]) == 5 and files[0] == files[1]
+
+
+def test_a_job_from_queued_to_erased(cluster):
+    http = cluster.serve().http
+    job = cluster.submit(corpus(TEXT, TEXT), to="conll-ua")
+    path = f"/v1/jobs/{job['id']}"
+    assert (job["status"], job["total"], http.get(f"{path}/result").status_code) == (
+        "queued",
+        2,
+        409,
+    )
+    assert cluster.api.metric("jobs_queued_words") == 14
+    cluster.worker()
+    cluster.wait(job, status="done")
+    assert http.get(f"{path}/result").text.startswith("# global.columns")
+    assert cluster.api.metric('job_events{event="document_done"}') == 2
+    assert [http.delete(path).status_code, http.get(path).status_code] == [204, 404]
+
+
+def test_bad_and_oversized_files_and_a_full_queue_are_refused(cluster):
+    cluster.serve("--max-upload-bytes", 1000, "--max-queued-job-words", 20)
+    assert cluster.submit(corpus(TEXT) + "{oops}", 422)["line"] == 2
+    assert cluster.submit(" " * 1001, 413)["limit"] == "max_upload_bytes"
+    assert cluster.submit(corpus(TEXT * 3), 422)["limit"] == "max_queued_job_words"
+    assert cluster.submit(corpus(TEXT), 422, to="pdf")["field"] == "to"
+    job = cluster.submit(corpus(TEXT, TEXT))
+    assert cluster.submit(corpus(TEXT), 429)["limit"] == "max_queued_job_words"
+    cluster.api.http.delete(f"/v1/jobs/{job['id']}")
+    cluster.submit(corpus(TEXT))
+
+
+def test_a_cancelled_job_stops_and_ended_jobs_expire(cluster):
+    http = cluster.serve("--job-expiry-seconds", 3).http
+    worker = cluster.worker()
+    cancelled, later = cluster.submit(corpus("STALL", TEXT, TEXT)), cluster.submit(corpus(TEXT))
+    cluster.wait(cancelled, status="running")
+    http.delete(f"/v1/jobs/{cancelled['id']}")
+    cluster.wait(cancelled, status="cancelled", done=0)
+    cluster.open_gate()
+    eventually(lambda: http.get(f"/v1/jobs/{later['id']}/result").status_code == 404)
+    assert worker.log().count("document done") == 1
+    assert not cluster.redis.client.keys("dialcoref:v1:job:*")
+
+
+def test_a_worker_killed_mid_document(cluster):
+    cluster.serve()
+    worker, job = cluster.worker(), cluster.submit(corpus(TEXT, f"STALL. {TEXT}", TEXT))
+    cluster.wait_until_claimed(job, 1)
+    worker.kill()
+    cluster.open_gate()
+    cluster.worker()
+    cluster.assert_whole(job)
+
+
+def test_a_stopped_worker_hands_its_document_back(cluster):
+    cluster.serve()
+    worker, job = cluster.worker(), cluster.submit(corpus(f"STALL. {TEXT}"))
+    cluster.wait_until_claimed(job, 0)
+    worker.process.terminate()
+    cluster.open_gate()
+    assert worker.process.wait(60) == 0
+    assert cluster.store.fields(job["id"], "attempts:0")[0] in ("0", "")
+    cluster.worker()
+    cluster.assert_whole(job)
+
+
+def test_redis_killed_and_restarted_mid_job(cluster):
+    http = cluster.serve().http
+    worker, job = cluster.worker(), cluster.submit(corpus(TEXT, f"STALL. {TEXT}", TEXT))
+    cluster.wait_until_claimed(job, 1)
+    cluster.redis.kill()
+    cluster.open_gate()
+    assert http.get(f"/v1/jobs/{job['id']}").status_code == 503
+    eventually(lambda: "Waiting for Redis" in worker.log())
+    cluster.redis.start()
+    cluster.assert_whole(job)
+
+
+def test_the_client_rides_out_an_api_restart(cluster, tmp_path):
+    api, _ = cluster.serve(), cluster.worker()
+    (tmp_path / "in.jsonl").write_text(corpus(TEXT, f"STALL. {TEXT}"))
+    with ThreadPoolExecutor() as pool:
+        client = pool.submit(
+            run, "annotate", tmp_path / "in.jsonl", "-o", tmp_path / "out", "--server", api.url
+        )
+        eventually(lambda: api.metric('requests_total{method="GET",route="/v1/jobs/{id}"'))
+        api.kill()
+        cluster.open_gate()
+        api.start()
+        client.result()
+    assert (tmp_path / "out").read_text().count('"name": "The van"') == 2
+
+
+def test_an_api_killed_halfway_through_queueing(cluster):
+    dying = (
+        "import os; from service.jobs.store import JobStore as S; from service.cli.main import main;"
+        "send = S.enqueue; S.enqueue = lambda s, id, digest, _: (send(s, id, digest, [0]), os._exit(9));"
+        "main()"
+    )
+    arguments = ["--model", "salience", "--redis-url", cluster.redis.url]
+    with Server(
+        cluster.folder, *arguments, command=[sys.executable, "-c", dying, "serve"]
+    ) as cluster.api:
+        with pytest.raises(httpx.TransportError):
+            cluster.submit(corpus(TEXT, TEXT, TEXT))
+    cluster.serve(), cluster.worker()
+    (id,) = cluster.store.active_jobs()
+    cluster.assert_whole({"id": id, "total": 3})
+
+
+def test_tasks_delivered_many_times_count_once(cluster):
+    cluster.serve()
+    job = cluster.submit(corpus(f"STALL. {TEXT}", TEXT))
+    cluster.store.enqueue(job["id"], "salience", [0, 0, 0, 0, 1, 1])
+    cluster.worker(), cluster.worker()
+    cluster.wait(job, done=1)
+    eventually(lambda: cluster.store.queue_is_empty("salience"))
+    cluster.open_gate()
+    cluster.assert_whole(job)
+    cluster.store.finish(job["id"], 0, "late")
+    cluster.assert_whole(job)
+
+
+def test_documents_that_raise_or_kill_their_worker_spoil_no_other(cluster):
+    cluster.serve()
+    worker, job = cluster.worker(), cluster.submit(corpus(TEXT, "RAISE marzipan", "DIE", TEXT))
+    for _ in range(worker_module.MAX_ATTEMPTS):
+        assert worker.process.wait(120) == 9
+        worker.start()
+    errors = cluster.wait(job, status="failed", done=2, failed=2)["errors"]
+    assert [error["document"] for error in errors] == ["d1", "d2"] and "died" in errors[1]["detail"]
+    assert cluster.result(job) == [("d0", True), ("d1", False), ("d2", False), ("d3", True)]
+    assert "ValueError" in worker.log() and "marzipan" not in worker.log()
+
+
+def test_a_job_whose_model_no_worker_runs_fails_instead_of_mixing(cluster, monkeypatch):
+    new = NewJob("old-1", "0123", "jsonl", "jsonl", "", [("d0", corpus(TEXT), 7)])
+    job = cluster.store.submit(new, 100, 60)
+    worker = worker_module.Worker(load(ModelChoice("salience")), cluster.redis.url)
+    worker.sweep()
+    assert cluster.store.job(job.id).status == "queued"
+    monkeypatch.setattr(worker_module, "_ORPHANED_SECONDS", 0)
+    worker.sweep()
+    assert "old-1" in cluster.store.job(job.id).errors[0].detail
+
+
+def test_a_job_stored_in_format_1_is_finished(cluster):
+    id = "a" * 32
+    about = {"model": "salience", "digest": "salience", "input_format": "jsonl", "format": "jsonl"}
+    about |= {"header": "", "total": 1, "done": 0, "failed": 0, "expiry": 60, "touched": 0}
+    document = {"name:0": "d0", "input:0": corpus(TEXT), "words:0": 7}
+    cluster.redis.client.hset(f"dialcoref:v1:job:{id}", mapping=about | document)
+    cluster.redis.client.hset("dialcoref:v1:active", id, 7)
+    cluster.serve(), cluster.worker()
+    cluster.assert_whole({"id": id, "total": 1})
+
+
+@pytest.mark.parametrize("is_configured", [False, True])
+def test_without_redis_only_jobs_are_unavailable(tmp_path, is_configured):
+    arguments = ["--redis-url", f"redis://127.0.0.1:{free_port()}"] if is_configured else []
+    with Server(tmp_path, "--model", "salience", *arguments) as api:
+        response = api.http.post("/v1/jobs", files={"file": corpus(TEXT).encode()})
+        assert response.json()["type"] == "urn:dialcoref:jobs-unavailable"
+        assert api.post("resolve", chat(TEXT))["entities"] and api.metric("redis_up") == 0
