@@ -56,7 +56,7 @@ class _Builder:
         return output
 
     def multiply(self, values: str, name: str, *, heavy_tailed: bool = False) -> str:
-        """By a layer's matrix. Its bias is left for the fused operator that follows."""
+        """By a layer's matrix. Its bias is left for the operator that follows."""
         matrix = self.tensor(f"{name}.weight").T
         if self.precision != "int8":
             return self.node("MatMul", values, self.store(matrix))
@@ -72,14 +72,10 @@ class _Builder:
         )
 
     def add_and_norm(self, values: str, residual: str, linear: str, norm: str) -> str:
-        names = (f"{norm}.weight", f"{norm}.bias", f"{linear}.bias")
-        weights = [self.store(self.tensor(name)) for name in names]
-        return self.node(
-            "SkipLayerNormalization",
-            *(values, residual, *weights),
-            domain=_FUSED,
-            epsilon=self.shape.norm_epsilon,
-        )
+        biased = self.node("Add", values, self.store(self.tensor(f"{linear}.bias")))
+        summed = self.node("Add", biased, residual)
+        weights = [self.store(self.tensor(f"{norm}.{kind}")) for kind in ("weight", "bias")]
+        return self.node("LayerNormalization", summed, *weights, epsilon=self.shape.norm_epsilon)
 
     def embeddings(self) -> str:
         # The table is most of the file, and half precision is enough for a lookup.

@@ -33,10 +33,14 @@ def _session(path: Path, provider: str, threads: int) -> Any:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # Every window has another length, so remembered allocation patterns would only pile up.
     options.enable_mem_pattern = False
+    # On a CPU this fusion is slower than the operators that it replaces.
+    unwanted = {"SkipLayerNormFusion"} if provider == _CPU else set()
     try:
         # ONNX Runtime prints its fallbacks to standard output, where results belong.
         with contextlib.redirect_stdout(sys.stderr):
-            session = onnxruntime.InferenceSession(path, options, providers=[provider])
+            session = onnxruntime.InferenceSession(
+                path, options, providers=[provider], disabled_optimizers=unwanted
+            )
     except Exception as error:  # Its exception classes share no base.
         raise ModelError(f"cannot load {path}: {error}. Delete {path.parent} and retry.") from error
     session.disable_fallback()

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import gzip
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from glob import glob
+from itertools import accumulate
 from pathlib import Path
+from random import Random
+from typing import IO, cast
 
 from model.errors import ModelError
 from model.training.recipe import Corpus
 from ua_format.document import Document
-from ua_format.files import read_documents
+from ua_format.files import read_stream
 
 _BUILT_IN = "builtin:"
 
 
 def _matches(document: Document, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(document.id, pattern) for pattern in patterns)
+
+
+def _read(path: Path) -> Iterator[Document]:
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
+        for document in read_stream(cast(IO[bytes], stream), str(path)):
+            # Training needs neither, and they are most of a document's memory.
+            yield replace(document, source=None, places=())
 
 
 def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
@@ -31,9 +44,13 @@ def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
         documents += [
             document
             for path in paths
-            for document in read_documents(path)
+            for document in _read(path)
             if _matches(document, corpus.documents) and not _matches(document, corpus.exclude)
         ]
-    if not any(document.entities for document in documents):
-        raise ModelError(f"corpus {name!r} has no annotated document")
+    if not any(document.words if corpus.teacher else document.entities for document in documents):
+        raise ModelError(f"corpus {name!r} has no {'' if corpus.teacher else 'annotated '}document")
+    if corpus.max_words:
+        Random(0).shuffle(documents)
+        totals = list(accumulate(len(document.words) for document in documents))
+        del documents[bisect_left(totals, corpus.max_words) + 1 :]
     return documents

@@ -21,6 +21,7 @@ from model.features import (
 from model.lexicon import Form
 from model.memory import BARRED, mentions_to_keep, shortlist_bias
 from model.network.network import Network
+from model.training.distillation import NEW_ENTITY
 from model.training.schedule import Visit
 from model.windows import Cast, Integers, Window
 
@@ -75,9 +76,39 @@ def _with_false_mentions(logits: Tensor, classes: Integers) -> tuple[Integers, I
     return first[order], (first + extra)[order]
 
 
-def _marginal_loss(scores: Tensor, allowed: Tensor, right: Tensor) -> Tensor:
-    everything = scores.masked_fill(~allowed, BARRED).logsumexp(dim=1)
-    return everything - scores.masked_fill(~right, BARRED).logsumexp(dim=1)
+def _marginal_loss(scores: Tensor, right: Tensor) -> Tensor:
+    return scores.logsumexp(dim=1) - scores.masked_fill(~right, BARRED).logsumexp(dim=1)
+
+
+def _taught_span_loss(network: Network, visit: Visit, window: Window, logits: Tensor) -> Tensor:
+    """Cross-entropy with the teacher's probabilities for each span's class."""
+    possible = possible_spans(window, logits.shape[1])
+    targets = np.zeros(logits.shape, dtype=np.float32)
+    targets[..., NO_MENTION] = possible
+    for row, start in enumerate(window.words.tolist()):
+        for end, probabilities in visit.gold.classes.get(start, ()):
+            if end - start <= logits.shape[1] and possible[row, end - start - 1]:
+                targets[row, end - start - 1] = probabilities
+    return -(network.tensor(targets) * logits.log_softmax(dim=2)).sum()
+
+
+def _taught_link_loss(
+    network: Network, visit: Visit, mentions: Mentions, entities: Integers, scores: Tensor
+) -> Tensor:
+    """Cross-entropy with the teacher's probabilities for each entity.
+
+    `entities` and `scores` are [mentions, 1 + shortlisted]; the first column is a new entity.
+    """
+    targets = np.zeros(entities.shape, dtype=np.float32)
+    spans = zip(mentions["start"].tolist(), mentions["end"].tolist(), strict=True)
+    for row, (span, listed) in enumerate(zip(spans, entities.tolist(), strict=True)):
+        for entity, probability in visit.gold.choices.get(span, {NEW_ENTITY: 1.0}).items():
+            targets[row, listed.index(entity) if entity in listed else 0] += probability
+    same_entity = network.tensor(entities[:, :, None] == entities[:, None, :])
+    by_entity = (
+        scores.log_softmax(dim=1)[:, None].masked_fill(~same_entity, BARRED).logsumexp(dim=2)
+    )
+    return -(network.tensor(targets) * by_entity).sum(dim=1)
 
 
 def _link_loss(
@@ -111,11 +142,14 @@ def _link_loss(
         vectors[-new:], vectors, features, rough, shortlist
     )
     listed = allowed.gather(1, shortlist)
-    full_loss = _marginal_loss(
-        torch.cat([starts[:, None], links], dim=1),
-        torch.cat([torch.ones_like(anaphoric)[:, None], listed], dim=1),
-        torch.cat([~anaphoric[:, None], right.gather(1, shortlist)], dim=1),
-    )
+    scores = torch.cat([starts[:, None], links.masked_fill(~listed, BARRED)], dim=1)
+    if visit.gold.is_taught:
+        entities = np.where(listed.cpu(), table["entity"][shortlist.cpu().numpy()], _IGNORED)
+        entities = np.pad(entities, ((0, 0), (1, 0)), constant_values=NEW_ENTITY)
+        full_loss = _taught_link_loss(network, visit, table[-new:], entities, scores)
+    else:
+        answers = torch.cat([~anaphoric[:, None], right.gather(1, shortlist)], dim=1)
+        full_loss = _marginal_loss(scores, answers)
     member_loss = functional.binary_cross_entropy_with_logits(
         members_logits,
         tensor(is_member).gather(1, shortlist).float(),
@@ -127,7 +161,7 @@ def _link_loss(
         # An unmarked noun phrase may well corefer; only pronouns are sure to be marked.
         is_gold = table["entity"][-new:] < len(visit.document.entities)
         full_loss = full_loss[tensor(is_gold | (table["form"][-new:] != Form.NOMINAL))]
-    rough_loss = _marginal_loss(rough, allowed, right)[anaphoric].sum()
+    rough_loss = _marginal_loss(rough.masked_fill(~allowed, BARRED), right)[anaphoric].sum()
     return full_loss.sum() + _ROUGH_WEIGHT * rough_loss + _MEMBER_WEIGHT * member_loss
 
 
@@ -147,12 +181,14 @@ def window_loss(
         scheme,
     )
     classes, entities = _span_targets(visit, window, max_words)
-    targets = (
-        np.where(classes == NO_MENTION, _IGNORED, classes) if visit.corpus.partial else classes
-    )
-    span_loss = functional.cross_entropy(
-        logits.flatten(0, 1), tensor(targets).flatten(), ignore_index=_IGNORED, reduction="sum"
-    )
+    if visit.gold.is_taught:
+        span_loss = _taught_span_loss(network, visit, window, logits)
+    else:
+        is_unknown = (classes == NO_MENTION) & visit.corpus.partial
+        targets = tensor(np.where(is_unknown, _IGNORED, classes)).flatten()
+        span_loss = functional.cross_entropy(
+            logits.flatten(0, 1), targets, ignore_index=_IGNORED, reduction="sum"
+        )
     first, last = _with_false_mentions(logits, classes)
     gold_mentions = int((classes > NO_MENTION).sum())
     if not len(first):

@@ -24,6 +24,10 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
     exclude: tuple[str, ...] = ()
     partial: bool = False
     """Only some mentions are marked, so an unmarked span teaches nothing about mentions."""
+    teacher: str | None = None
+    """A model whose probabilities replace any annotation that the files have."""
+    max_words: Positive | None = None
+    """Take a fixed, random choice of documents with about this many words."""
 
 
 class Stage(Struct, frozen=True, forbid_unknown_fields=True):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
 
+from model.training.distillation import TaughtDocument
 from model.training.recipe import Corpus, Stage
 from model.windows import Cast, Window, WindowCutter
 from ua_format.document import Document, Span
@@ -24,6 +25,12 @@ class Gold:
         self.by_start: dict[int, list[tuple[int, int]]] = {}
         self.rank_in_entity: dict[Span, int] = {}
         self.members: dict[int, list[int]] = {}
+        labels = document.labels if isinstance(document, TaughtDocument) else None
+        self.is_taught = labels is not None
+        self.choices = dict(labels.choices) if labels else {}
+        self.classes: dict[int, list[tuple[int, list[float]]]] = {}
+        for start, end, probabilities in labels.classes if labels else ():
+            self.classes.setdefault(start, []).append((end, probabilities))
         for number, entity in enumerate(document.entities):
             self.members[number] = [numbers[member] for member in entity.members]
             for rank, (start, end) in enumerate(entity.spans, 1):

@@ -24,14 +24,15 @@ from model.ranker import Ranker
 from model.runtime.hardware import usable_cores
 from model.training import checkpoints
 from model.training.corpora import read_corpus
+from model.training.distillation import Teacher
 from model.training.recipe import Recipe, Stage
 from model.training.schedule import plan
 from model.training.stage import StageRun
 from model.windows import WindowCutter
 from ua_format import score
 
-OnStep = Callable[[str, int, int, float], None]
-"""Called with the stage's name, the steps done, their total and the loss."""
+OnStep = Callable[[str, int, int, float | None], None]
+"""Called with the stage's name, the steps done, their total and any loss."""
 
 _CHECKPOINT_SECONDS = 180
 logger = logging.getLogger("dialcoref")
@@ -58,7 +59,7 @@ class Trainer:
         torch.set_num_threads(threads or usable_cores())
         if device == "cuda" and not torch.cuda.is_available():
             raise ModelError("torch finds no CUDA device")
-        self._recipe, self._output = recipe, output
+        self._recipe, self._output, self._device = recipe, output, device
         self._start = ModelFolder.open(recipe.start_from) if recipe.start_from else None
         if self._start and self._start.path.resolve() == output.resolve():
             raise ModelError("the output folder is the model to start from; choose another")
@@ -93,6 +94,7 @@ class Trainer:
 
     def train(self, on_step: OnStep = lambda *_: None) -> Manifest:
         recipe, start = self._recipe, self._start
+        self._ask_teachers(on_step)
         history: object = [self.network.architecture, recipe.seed, start and start.network_digest]
         reports = []
         for number, stage in enumerate(recipe.stages, 1):
@@ -115,6 +117,14 @@ class Trainer:
         manifest = msgspec.structs.replace(manifest, min_confidence=threshold)
         write_model(self.network, manifest, self._output)
         return manifest
+
+    def _ask_teachers(self, on_step: OnStep) -> None:
+        for name, documents in self._documents.items():
+            if model := self._recipe.corpora[name].teacher:
+                teacher = Teacher(model, self._device, self._output / "checkpoints" / "labels")
+                for index, document in enumerate(documents):
+                    documents[index] = teacher.teach(document)
+                    on_step(f"labelling {name}", index + 1, len(documents), None)
 
     def _run_stage(self, stage: Stage, checkpoint: Path, on_step: OnStep) -> None:
         recipe, state = self._recipe, None

@@ -42,7 +42,7 @@ async def _require_key(connection: ASGIConnection[Any, Any, Any, Any], _: object
 def create_app(backend: Backend) -> Observer:
     guarded = [
         *(dialogue_routes.resolve, dialogue_routes.rewrite_last, page_routes.playground_view),
-        *(job_routes.submit, job_routes.status, job_routes.result, job_routes.cancel),
+        *(job_routes.submit, job_routes.show_or_delete, job_routes.result),
         *(ops_routes.info, ops_routes.metrics),
     ]
     app = Litestar(

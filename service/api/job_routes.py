@@ -11,7 +11,7 @@ from typing import Annotated
 
 import multipart
 import redis
-from litestar import Response, delete, get, post
+from litestar import Response, get, post, route
 from litestar.params import Parameter
 from litestar.response import Stream
 
@@ -113,10 +113,14 @@ async def submit(request: AnyRequest) -> Response[Job]:
     return Response(job, status_code=202, headers={"Location": f"/v1/jobs/{job.id}"})
 
 
-@get("/v1/jobs/{id:str}", sync_to_thread=True)
-def status(request: AnyRequest, id: JobId) -> Job:
+# One handler, because with two Litestar's `Allow` header names only the first one's method.
+@route("/v1/jobs/{id:str}", http_method=["GET", "DELETE"], status_code=200, sync_to_thread=True)
+def show_or_delete(request: AnyRequest, id: JobId) -> Response[Job | None]:
     with _store(backend_of(request)) as store:
-        return store.job(id)
+        if request.method == "GET":
+            return Response(store.job(id))
+        store.cancel_or_erase(id)
+        return Response(None, status_code=204)
 
 
 @get("/v1/jobs/{id:str}/result", sync_to_thread=True)
@@ -128,9 +132,3 @@ def result(request: AnyRequest, id: JobId) -> Stream:
         name = job.id + FORMATS[job.format].EXTENSIONS[0]
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
         return Stream(store.result(id), media_type="text/plain", headers=headers)
-
-
-@delete("/v1/jobs/{id:str}", sync_to_thread=True)
-def cancel(request: AnyRequest, id: JobId) -> None:
-    with _store(backend_of(request)) as store:
-        store.cancel_or_erase(id)

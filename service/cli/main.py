@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from model.errors import ModelError
-from service.cli import annotate, console, convert, resolve, scoring, serving, training, view
+from service.cli import annotate, bench, console, convert, resolve, scoring, serving, training, view
 from ua_format.errors import FormatError
 
 app = typer.Typer(
@@ -21,7 +21,7 @@ app = typer.Typer(
 )
 for command in (
     *(resolve.resolve, annotate.annotate, scoring.score, scoring.compare, convert.convert),
-    *(view.view, serving.serve, serving.worker, serving.prepare, training.train, training.bench),
+    *(view.view, serving.serve, serving.worker, serving.prepare, training.train, bench.bench),
 ):
     app.command()(command)
 

@@ -1,4 +1,4 @@
-"""`dialcoref train` and `dialcoref bench`"""
+"""`dialcoref train`"""
 
 from __future__ import annotations
 
@@ -47,9 +47,11 @@ def train(
     with progress_bar() as progress:
         bar = progress.add_task("")
 
-        def on_step(stage: str, done: int, total: int, loss: float) -> None:
-            losses.append(loss)
-            line = f"{stage}: step {done} of {total}, loss {sum(losses) / len(losses):.3f}"
+        def on_step(stage: str, done: int, total: int, loss: float | None) -> None:
+            line = f"{stage}: step {done} of {total}"
+            if loss is not None:
+                losses.append(loss)
+                line += f", loss {sum(losses) / len(losses):.3f}"
             progress.update(bar, description=line, completed=done, total=total)
             if done % _STEPS_A_LINE == 0 or done == total:
                 losses.clear()
@@ -58,7 +60,3 @@ def train(
 
         trainer.train(on_step)
     say(f"Done. Use it with --model {output}")
-
-
-def bench() -> None:
-    """Measure."""

@@ -191,17 +191,22 @@ def test_the_client_rides_out_an_api_restart(cluster, tmp_path):
 
 
 def test_an_api_killed_halfway_through_queueing(cluster):
-    dying = (
-        "import os; from service.jobs.store import JobStore as S; from service.cli.main import main;"
-        "send = S.enqueue; S.enqueue = lambda s, id, digest, _: (send(s, id, digest, [0]), os._exit(9));"
-        "main()"
-    )
+    dying = """
+import os
+from service.cli.main import main
+from service.jobs.store import JobStore
+send = JobStore.enqueue
+JobStore.enqueue = lambda store, id, digest, _: (send(store, id, digest, [0]), os._exit(9))
+main()
+"""
     arguments = ["--model", "salience", "--redis-url", cluster.redis.url]
-    with Server(
-        cluster.folder, *arguments, command=[sys.executable, "-c", dying, "serve"]
-    ) as cluster.api:
-        with pytest.raises(httpx.TransportError):
-            cluster.submit(corpus(TEXT, TEXT, TEXT))
+    with (
+        Server(
+            cluster.folder, *arguments, command=[sys.executable, "-c", dying, "serve"]
+        ) as cluster.api,
+        pytest.raises(httpx.TransportError),
+    ):
+        cluster.submit(corpus(TEXT, TEXT, TEXT))
     cluster.serve(), cluster.worker()
     (id,) = cluster.store.active_jobs()
     cluster.assert_whole({"id": id, "total": 3})

@@ -154,7 +154,8 @@ def test_the_openapi_document_matches_the_server(tmp_path):
     ):
         (tmp_path / "schemathesis.toml").write_text(
             # Any bytes fit the schema of a job's file, but few are a corpus.
-            '[[operations]]\ninclude-path = "/v1/jobs"\nchecks.positive_data_acceptance.enabled = false\n'
+            '[[operations]]\ninclude-path = "/v1/jobs"\n'
+            "checks.positive_data_acceptance.expected-statuses = [202, 422]\n"
         )
         options = [
             "--checks",

@@ -1,0 +1,96 @@
+"""Prints the tables of docs/accuracy.md. Usage: accuracy.py DATA [MODEL...]"""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+from model import Resolver
+from model.folder import shipped_names
+from model.lexicon import FUNCTION_WORDS
+from ua_format import Document, Entity, Sentence, read_documents, score
+from ua_format.scoring import bootstrap
+from ua_format.scoring.links import pronoun_accuracy
+
+TEST_SETS = {"LIGHT": "light_test", "Persuasion": "Persuasion_test", "AMI": "AMI_test_partial"}
+THIRD_PERSON = {"it", "its", "they", "them", "their", "he", "him", "his", "she", "her"}
+MUDOCO_DIALOGUES_A_DOMAIN = 40
+
+
+def mudoco(data: Path) -> list[Document]:
+    documents = []
+    for path in sorted(data.glob("mudoco/jsonlines_output/*.eval.jsonlines")):
+        for line in path.read_text().splitlines()[:MUDOCO_DIALOGUES_A_DOMAIN]:
+            dialogue = json.loads(line)
+            words: list[str] = []
+            sentences = []
+            for turn, (text, speakers) in enumerate(
+                zip(dialogue["sentences"], dialogue["speakers"], strict=True)
+            ):
+                if text:
+                    sentences.append(
+                        Sentence(len(words), len(words) + len(text), turn, speakers[0])
+                    )
+                words += text
+            entities = (
+                Entity(str(number), tuple(sorted((start, last + 1) for start, last in spans)))
+                for number, spans in enumerate(dialogue["clusters"])
+            )
+            documents.append(Document(dialogue["doc_key"], (*words,), (*sentences,), (*entities,)))
+    return documents
+
+
+def words_of(text: str) -> set[str]:
+    return set(re.findall(r"[a-z0-9]+", text.lower()))
+
+
+def cast(resolver: Resolver, path: Path) -> str:
+    edits = right = needed = mended = 0
+    for topic in json.loads(path.read_text()):
+        messages = []
+        for turn in topic["turn"]:
+            messages.append({"role": "user", "content": turn["raw_utterance"]})
+            manual = words_of(turn["manual_rewritten_utterance"])
+            made = resolver.rewrite(messages).edits
+            verdicts = [words_of(edit.replacement) - FUNCTION_WORDS <= manual for edit in made]
+            edits, right = edits + len(verdicts), right + sum(verdicts)
+            if (words_of(turn["raw_utterance"]) & THIRD_PERSON) - manual:
+                needed, mended = needed + 1, mended + any(verdicts)
+            if turn.get("passage"):
+                messages.append({"role": "assistant", "content": turn["passage"]})
+    precision, recall = 100 * right / max(1, edits), 100 * mended / needed
+    return f"precision {precision:.1f} of {edits} edits, recall {recall:.1f} of {needed} turns"
+
+
+def report(data: Path, model: str) -> None:
+    resolver = Resolver(model, device="cpu")
+    print(
+        f"\n{resolver.name}\n\n"
+        "| Test set | CoNLL F1 | 95% interval | Mentions | Non-referring | Split |"
+    )
+    print("|---|---|---|---|---|---|")
+    for title, name in TEST_SETS.items():
+        key = list(read_documents(data / f"CODI-CRAC21-Corpus/{name}.CONLLUA"))
+        scores = score(key, [resolver.resolve(document.with_entities(())) for document in key])
+        low, high = bootstrap.interval(scores)
+        others = [
+            f"{scores.metrics[m].f1:.1f}"
+            for m in ("mentions", "non_referring", "split_antecedents")
+        ]
+        print(
+            f"| {title} | {scores.conll:.2f} | {low:.1f}–{high:.1f} | {' | '.join(others)} |",
+            flush=True,
+        )
+    counts = [
+        pronoun_accuracy(key, resolver.resolve(key.with_entities(()))) for key in mudoco(data)
+    ]
+    right, counted = map(sum, zip(*counts, strict=True))
+    print(f"\nMuDoCo pronouns: {100 * right / counted:.1f}% of {counted}")
+    for year in (2020, 2021):
+        path = data / f"treccastweb/{year}/{year}_manual_evaluation_topics_v1.0.json"
+        print(f"TREC CAsT {year}: {cast(resolver, path)}", flush=True)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[2:] or [*shipped_names(), "salience"]:
+        report(Path(sys.argv[1]), name)

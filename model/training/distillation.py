@@ -1,0 +1,112 @@
+"""A teacher's view of unlabelled dialogue: its entities, and how sure it is of each choice.
+
+The labels are kept by word, so teacher and student need not share a tokenizer.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from model import pretrained
+from model.backend import Backend, Floats, LinkInput, Ranking, SpanInput
+from model.decoding import NO_MENTION, softmax
+from model.engine import finish
+from model.features import possible_spans
+from model.folder import ModelFolder
+from model.loading import ModelChoice, load
+from model.ranker import Ranker
+from model.windows import Integers, WindowCutter
+from ua_format.document import Document, Entity, Span
+from ua_format.files import atomic_output
+
+NEW_ENTITY = -1
+_WORTH_KEEPING = 0.02
+
+
+class Labels(msgspec.Struct):
+    entities: list[Entity]
+    classes: list[tuple[int, int, list[float]]]
+    """Start, end and class probabilities of each span that might be a mention."""
+    choices: list[tuple[Span, dict[int, float]]]
+    """For each mention, the probability of each entity, by position, or of `NEW_ENTITY`."""
+
+
+@dataclass(frozen=True, slots=True)
+class TaughtDocument(Document):
+    labels: Labels | None = None
+
+
+class _Listening:
+    """A backend that keeps the span scores which pass through it."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend, self.batch_subwords = backend, backend.batch_subwords
+        self.logits: list[Floats] = []
+
+    def encode(self, windows: Sequence[Integers]) -> list[Floats]:
+        return self._backend.encode(windows)
+
+    def score_spans(self, given: SpanInput) -> Floats:
+        self.logits.append(self._backend.score_spans(given))
+        return self.logits[-1]
+
+    def rank(self, given: LinkInput) -> Ranking:
+        return self._backend.rank(given)
+
+
+class Teacher:
+    def __init__(self, model: str, device: str, store: Path) -> None:
+        folder = ModelFolder.open(model)
+        self._manifest, self._store = folder.manifest, store / folder.digest
+        self._backend = load(ModelChoice(model, device)).backend
+        tokenizer = pretrained.fetch(self._manifest.architecture.encoder, pretrained.TOKENIZER)
+        self._cutter = WindowCutter(tokenizer, self._manifest.architecture)
+
+    def teach(self, document: Document) -> TaughtDocument:
+        """Labels are stored, so a resumed run does not make them again."""
+        text = msgspec.json.encode([document.words, document.sentences])
+        path = self._store / f"{hashlib.sha256(text).hexdigest()[:24]}.msgpack"
+        if not path.exists():
+            with atomic_output(path) as file:
+                file.write(msgspec.msgpack.encode(self._label(document)))
+        labels = msgspec.msgpack.decode(path.read_bytes(), type=Labels)
+        parts = document.id, document.words, document.sentences, tuple(labels.entities)
+        return TaughtDocument(*parts, labels=labels)
+
+    def _label(self, document: Document) -> Labels:
+        assert self._backend
+        architecture, listening = self._manifest.architecture, _Listening(self._backend)
+        ranker = Ranker(listening, self._cutter, architecture, self._manifest.decoding)
+        resolution = finish(ranker, ranker.begin(document))
+        entities = [replace(e, name=None, confidences=()) for e in resolution.document.entities]
+
+        classes = []
+        for window, logits in zip(self._cutter.cut(document), listening.logits, strict=True):
+            probabilities = softmax(logits)
+            likely = probabilities[..., NO_MENTION] < 1 - _WORTH_KEEPING
+            for row, extra in np.argwhere(
+                likely & possible_spans(window, likely.shape[1])
+            ).tolist():
+                start = int(window.words[row])
+                classes.append((start, start + extra + 1, probabilities[row, extra].tolist()))
+
+        position = {span: index for index, entity in enumerate(entities) for span in entity.spans}
+        choices = []
+        for finding in resolution.findings:
+            if finding.new_entity is not None and finding.span in position:
+                votes = {NEW_ENTITY: finding.new_entity}
+                for span, probability, _ in finding.candidates:
+                    if span in position:
+                        votes[position[span]] = votes.get(position[span], 0) + (probability or 0)
+                # What the listed candidates leave over is mostly more mentions of the winner.
+                own = position[finding.span]
+                winner = NEW_ENTITY if entities[own].spans[0] == finding.span else own
+                votes[winner] = votes.get(winner, 0) + max(0, 1 - sum(votes.values()))
+                choices.append((finding.span, votes))
+        return Labels(entities, classes, choices)

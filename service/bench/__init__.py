@@ -1,0 +1,1 @@
+"""Speed and memory, measured end to end."""

@@ -1,0 +1,64 @@
+"""File-to-file speed, start-up and peak memory. It runs in a fresh process of its own."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from time import perf_counter
+
+import psutil
+
+from model.loading import ModelChoice, load
+from ua_format.document import Document
+from ua_format.files import read_documents, write_documents
+
+GROWTH = 10
+
+
+def peak_megabytes() -> float:
+    if sys.platform == "linux":  # Unlike ru_maxrss, this does not inherit the parent's peak.
+        status = Path("/proc/self/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    memory = psutil.Process().memory_info()
+    return int(getattr(memory, "peak_wset", memory.rss)) / 1e6
+
+
+def _repeated(document: Document, times: int) -> Document:
+    words, turns = len(document.words), document.sentences[-1].turn + 1
+    sentences = (
+        replace(s, start=s.start + n * words, end=s.end + n * words, turn=s.turn + n * turns)
+        for n in range(times)
+        for s in document.sentences
+    )
+    return Document(document.id, document.words * times, tuple(sentences))
+
+
+def measure(
+    choice: ModelChoice, files: list[Path], output: Path, sample: Document
+) -> dict[str, float]:
+    loaded = load(choice)
+    words, started = 0, perf_counter()
+
+    def resolve(document: Document) -> Document:
+        nonlocal words
+        words += len(document.words)
+        return loaded.resolve(document).document
+
+    for file in files:
+        write_documents(map(resolve, read_documents(file)), output)
+    seconds = perf_counter() - started
+    figures = {
+        "words": words,
+        "words_per_second": words / seconds,
+        "encoder_share": getattr(loaded.backend, "encoder_seconds", 0) / seconds,
+        "peak_mb": peak_megabytes(),
+    }
+
+    def time(document: Document) -> float:
+        started = perf_counter()
+        loaded.resolve(document)
+        return perf_counter() - started
+
+    before, longer, after = time(sample), time(_repeated(sample, GROWTH)), time(sample)
+    return figures | {"time_at_ten_times_the_length": longer / ((before + after) / 2)}
