@@ -207,7 +207,7 @@ def rewrite(
     first = bisect_left(document.places, index, key=lambda place: place.message)
     words = range(first, bisect_right(document.places, index, key=lambda place: place.message))
     namer, count = _Namer(document, message.name or message.role), OffsetCounter(units)
-    texts = dict(Message(content=message.content).texts())
+    texts = dict(Message(content=message.content or "").texts())
     changes: list[tuple[Place, str]] = []
     edits, unresolved, done_until = [], [], first
     for span in _pointers(document, namer, words):

@@ -34,6 +34,11 @@ class Message(msgspec.Struct, frozen=True):
     name: str | None = None
     content: str | list[ContentPart] | None = None
 
+    def __post_init__(self) -> None:
+        # Else a log with other field names would pass as a dialogue in which nothing is said.
+        if self.role is None and self.name is None and self.content is None:
+            raise ValueError("a message needs `role`, `name` or `content`")
+
     def texts(self) -> Iterator[tuple[int | None, str]]:
         """What was said, by part."""
         if self.role in _SILENT_ROLES or self.content is None:

@@ -36,6 +36,7 @@ _PATTERNS = {
         [
             r"!?\[(?=[^\[\]\n]{0,300}+\]\()",
             r"(?<=\S)[*_]++|[*_]++(?=\S)|~~++|`++",
+            r"\x1b\[[0-9;]{0,20}m",  # Colours in text copied from a terminal.
             r"</?(?:b|i|u|em|strong|code|sub|sup)>",
         ]
     ),

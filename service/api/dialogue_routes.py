@@ -32,7 +32,7 @@ async def rewrite_last(request: AnyRequest) -> Response[bytes]:
     with backend.admitted():
         body = await backend.read(request, RewriteRequest)
         backend.check_messages(len(body.messages))
-        messages = body.messages or [Message()]
+        messages = body.messages or [Message(content="")]
         threshold = (
             backend.model.min_confidence if body.min_confidence is None else body.min_confidence
         )

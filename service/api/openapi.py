@@ -121,6 +121,10 @@ def _paths() -> Json:
 
 def document(needs_key: bool) -> Json:
     _, schemas = msgspec.json.schema_components(_TYPES, ref_template=_REFERENCE)
+    schemas["Message"]["anyOf"] = [
+        {"required": [name], "properties": {name: {"type": ["string", "array"]}}}
+        for name in ("role", "name", "content")
+    ]
     return {
         "openapi": "3.1.0",
         "info": {

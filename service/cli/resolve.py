@@ -41,10 +41,10 @@ def _read_one(file: Path | None, format: str | None) -> Document:
 def _last_message(document: Document) -> tuple[int, Message]:
     source = document.source
     if source and source.format in (jsonl.NAME, chat_json.NAME):
-        messages = parse_messages(jsonl.load(source.lines, 1)["messages"]) or [Message()]
+        messages = parse_messages(jsonl.load(source.lines, 1)["messages"]) or [Message(content="")]
         return len(messages) - 1, messages[-1]
     if not document.places:
-        return 0, Message()
+        return 0, Message(content="")
     last = document.places[-1]
     return last.message, Message(name=document.sentences[-1].speaker, content=last.content)
 

@@ -26,10 +26,11 @@ def guarded(tmp_path_factory):
     [
         (b'{"messages": [', 400, "malformed-request", {}),
         (b"\xff\xfe{}", 400, "malformed-request", {}),
+        (b'{"messages": [{"text": "Hi"}]}', 422, "invalid-field", {"field": "messages[0]"}),
         (b"{}", 422, "invalid-field", {"field": "messages"}),
         (b'{"messages": [{"content": 3}]}', 422, "invalid-field", {"field": "messages[0].content"}),
         (b'{"messages": [], "offsets": "bytes"}', 422, "invalid-field", {"field": "offsets"}),
-        (b'{"messages": [{}, {}, {}, {}]}', 422, "limit-exceeded", {"limit": "max_messages"}),
+        (json.dumps({"messages": chat(*"abcd")}), 422, "limit-exceeded", {"limit": "max_messages"}),
         (json.dumps({"messages": chat("a " * 11)}), 422, "limit-exceeded", {"limit": "max_words"}),
         (b" " * 2001, 413, "body-too-large", {"limit": "max_body_bytes"}),
         ([b" " * 1500] * 2, 413, "body-too-large", {"limit": "max_body_bytes"}),
@@ -160,6 +161,8 @@ def test_the_openapi_document_matches_the_server(tmp_path):
         options = [
             "--checks",
             "all",
+            # Deleting a live job cancels it, and it can then still be read.
+            *("--exclude-checks", "use_after_free"),
             "--max-examples",
             "25",
             "--seed",

@@ -223,6 +223,8 @@ def test_json_lines_keep_their_other_fields():
         (CONLLU.replace("(e2-person-1)", "(e2-person-1"), "line 7: .*never closes"),
         ("#begin document (n); part 0\nn 0 0 Hi 1)\n", "line 2: .*not open"),
         ("# entities = inline\nA: {it\n", "line 2: .*never closes"),
+        ('[{"id": "a", "messages": []}]', "line 1: this is a list of dialogues"),
+        ('[{"speaker": "A", "text": "Hi"}]', "line 1: a message needs `role`"),
         ("", "empty"),
     ],
 )

@@ -20,7 +20,7 @@ from ua_format.document import (
 from ua_format.errors import FormatError, quoted
 
 BYTE_ORDER_MARK = "\ufeff"
-_COMMENT = re.compile(r"#\s*([^=]*?)\s*(?:=\s*(.*))?$", re.DOTALL)
+_COMMENT = re.compile(r"#([^=]*)(?:=\s*(.*))?", re.DOTALL)
 
 
 class Format(Protocol):
@@ -53,7 +53,7 @@ def line_ending(lines: Sequence[str]) -> str:
 def comment(text: str) -> tuple[str, str]:
     """`# key = value` as (key, value); both are empty for a line that is no comment."""
     match = _COMMENT.match(text)
-    return (match[1].lower(), match[2] or "") if match else ("", "")
+    return (one_line(match[1]).lower(), match[2] or "") if match else ("", "")
 
 
 def is_newdoc(text: str) -> bool:

@@ -72,6 +72,10 @@ def load(lines: Sequence[str], first_line: int) -> dict[str, Any]:
         raise FormatError(
             "the JSON is nested too deeply or has a huge number", first_line
         ) from None
+    if isinstance(value, list) and any(isinstance(v, dict) and "messages" in v for v in value):
+        raise FormatError(
+            "this is a list of dialogues; write one a line, as JSON Lines", first_line
+        )
     return value if isinstance(value, dict) else {"messages": value}
 
 

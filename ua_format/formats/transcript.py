@@ -79,7 +79,7 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
         if not turns and (not text or text.startswith("#")):
             if base.is_newdoc(text):
                 document_id = base.comment(text.rstrip())[1] or UNTITLED
-            inline = inline or text.rstrip() == _INLINE
+            inline = inline or base.one_line(text) == _INLINE
             lines.append(_Line(number, whole))
             continue
         margin = indent if margin is None else margin
@@ -159,7 +159,7 @@ def rewrite(document: Document, source: Source) -> str:
     for line in _read(source.lines, source.first_line)[1]:
         if line.message is not None and not declared:
             written.append(_INLINE)
-        declared = declared or line.message is not None or line.prefix.strip() == _INLINE
+        declared = declared or line.message is not None or base.one_line(line.prefix) == _INLINE
         inserts = marks.get(line.message, {})
         characters = ["\\" * (character in "{}|\\") + character for character in line.text] + [""]
         text = "".join(inserts.get(at, "") + c for at, c in enumerate(characters, line.offset))

@@ -31,7 +31,7 @@ function drawArcs(mention, mentions) {
         d: arcShape(from, to),
         class: ruledOut ? "ruled-out" : chosen ? "winner" : "candidate",
         "stroke-width": ruledOut ? 1 : 1 + 4 * score,
-        "stroke-opacity": ruledOut ? 0.7 : 0.2 + 0.7 * score,
+        "stroke-opacity": ruledOut ? 0.7 : (chosen ? 0.5 : 0.2) + 0.5 * score,
       }),
     );
     if (chosen) {
