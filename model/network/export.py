@@ -5,6 +5,9 @@ from __future__ import annotations
 import copy
 import io
 import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +16,14 @@ import numpy as np
 import onnx
 import torch
 from safetensors.numpy import save
-from torch import nn
+from torch import Tensor, nn
 
 from model.backend import LinkInput, Ranking, SpanInput
 from model.features import PAIR_FEATURE_SIZES
 from model.folder import HEAD_GRAPHS, MANIFEST, WEIGHTS, Manifest
 from model.network.network import Network
 from model.runtime.encoder_graph import OPSET
+from model.windows import Integers
 from ua_format.files import atomic_output
 
 _SPAN_AXES = {
@@ -67,7 +71,26 @@ def _graph(
     return buffer.getvalue()
 
 
-def write_model(network: Network, manifest: Manifest, folder: Path) -> None:
+@torch.no_grad()
+def _input_statistics(network: Network, windows: Sequence[Integers]) -> dict[str, Tensor]:
+    """How each layer norm's output is spread on these windows. Quantising to int8 needs it."""
+    statistics: dict[str, Tensor] = {}
+
+    def record(name: str, _: nn.Module, inputs: tuple[Tensor]) -> None:
+        mean = statistics[f"{name}.input_mean"] = inputs[0].mean(dim=0)
+        statistics[f"{name}.input_spread"] = (inputs[0] - mean).abs().amax(dim=0)
+
+    with ExitStack() as hooks:
+        for name, module in network.eval().named_modules():
+            if name.startswith("encoder.") and name.endswith((".query", ".expand")):
+                hooks.enter_context(module.register_forward_pre_hook(partial(record, name)))
+        network.encoder([network.tensor(ids) for ids in windows])
+    return statistics
+
+
+def write_model(
+    network: Network, manifest: Manifest, typical_windows: Sequence[Integers], folder: Path
+) -> None:
     architecture = network.architecture
     subwords, words, remembered = 11, 5, 2
     hidden = np.zeros((subwords, network.encoder.width), np.float32)
@@ -81,9 +104,8 @@ def write_model(network: Network, manifest: Manifest, folder: Path) -> None:
         np.zeros((words, remembered + words), np.float32),
         np.array(3),
     )
-    tensors = {
-        name: value.detach().cpu().half().numpy() for name, value in network.trained().items()
-    }
+    stored = {**network.trained(), **_input_statistics(network, typical_windows)}
+    tensors = {name: value.detach().cpu().half().numpy() for name, value in stored.items()}
     files = {
         HEAD_GRAPHS["spans"]: _graph(network.spans, spans, ("logits",), _SPAN_AXES),
         HEAD_GRAPHS["links"]: _graph(network.links, links, Ranking._fields, _LINK_AXES),

@@ -27,9 +27,10 @@ class Network(nn.Module):
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
 
     def load_trained(self, tensors: Mapping[str, Tensor | NDArray[Any]]) -> None:
-        if tensors.keys() != self.trained().keys():
+        names = self.trained().keys()
+        if not names <= tensors.keys():
             raise ModelError("the stored tensors do not fit the architecture")
-        state = {name: torch.as_tensor(value) for name, value in tensors.items()}
+        state = {name: torch.as_tensor(tensors[name]) for name in names}
         self.load_state_dict(state, strict=False)
 
     def tensor(self, array: object) -> Tensor:

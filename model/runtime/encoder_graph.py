@@ -1,7 +1,7 @@
-"""Writes the encoder as an ONNX graph of fused operators, one weight at a time.
+"""Writes the encoder as an ONNX graph of fused operators, a layer at a time.
 
-Building it directly needs neither torch nor a graph optimiser, and never holds more than one
-matrix in memory.
+Building it directly needs neither torch nor a graph optimiser, and never holds more than a few
+matrices in memory.
 """
 
 from __future__ import annotations
@@ -55,21 +55,37 @@ class _Builder:
         self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
         return output
 
-    def multiply(self, values: str, name: str, *, heavy_tailed: bool = False) -> str:
-        """By a layer's matrix. Its bias is left for the operator that follows."""
-        matrix = self.tensor(f"{name}.weight").T
+    def multiply(self, values: str, matrix: Floats) -> str:
         if self.precision != "int8":
             return self.node("MatMul", values, self.store(matrix))
-        if heavy_tailed:
-            # One scale for the whole input would spend its range on a few words' outliers.
-            peak = self.node("ReduceMax", values, axes=[-1])
-            peak = self.node("Max", peak, self.store(np.ones(1)))
-            return self.node("Mul", self.multiply(self.node("Div", values, peak), name), peak)
         scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _LARGEST_WEIGHT
-        quantised = self.store(np.rint(matrix / scale), np.int8)
-        return self.node(
-            "DynamicQuantizeMatMul", values, quantised, self.store(scale), domain=_FUSED
-        )
+        weights = self.store(np.rint(matrix / scale), np.int8), self.store(scale)
+        return self.node("DynamicQuantizeMatMul", values, *weights, domain=_FUSED)
+
+    def read_normed(self, hidden: str, *names: str) -> tuple[list[str], str]:
+        """Products of a layer norm's output with some layers' matrices, and their joined biases."""
+        matrices = [self.tensor(f"{name}.weight").T for name in names]
+        biases = [self.tensor(f"{name}.bias") for name in names]
+        if self.precision == "int8":
+            # A few dimensions are always huge, and would use up the 8 bits. So the input is
+            # centred and evened out, and the weights make up for it (SmoothQuant).
+            mean, spread = (self.tensor(f"{names[0]}.input_{kind}") for kind in ("mean", "spread"))
+            evening = np.sqrt(np.maximum(spread / np.median(spread), 0.01))
+            centred = self.node("Sub", hidden, self.store(mean))
+            hidden = self.node("Mul", centred, self.store(1 / evening))
+            biases = [bias + mean @ matrix for bias, matrix in zip(biases, matrices, strict=True)]
+            matrices = [matrix * evening[:, None] for matrix in matrices]
+        products = [self.multiply(hidden, matrix) for matrix in matrices]
+        return products, self.store(np.concatenate(biases))
+
+    def contract(self, values: str, name: str) -> str:
+        matrix = self.tensor(f"{name}.weight").T
+        if self.precision != "int8":
+            return self.multiply(values, matrix)
+        # Here a few words have huge values, so each word gets a scale of its own.
+        peak = self.node("ReduceMax", values, axes=[-1])
+        peak = self.node("Max", peak, self.store(np.ones(1)))
+        return self.node("Mul", self.multiply(self.node("Div", values, peak), matrix), peak)
 
     def add_and_norm(self, values: str, residual: str, linear: str, norm: str) -> str:
         biased = self.node("Add", values, self.store(self.tensor(f"{linear}.bias")))
@@ -89,23 +105,18 @@ class _Builder:
         return self.node("Cast", hidden, to=helper.np_dtype_to_tensor_dtype(np.dtype(self.float)))
 
     def layer(self, hidden: str, name: str) -> str:
-        parts = [f"{name}.{part}" for part in ("query", "key", "value")]
-        bias = self.store(np.concatenate([self.tensor(f"{part}.bias") for part in parts]))
+        projected, bias = self.read_normed(hidden, f"{name}.query", f"{name}.key", f"{name}.value")
         # Only fp16 runs in padded batches, and without a mask the CPU takes a faster path.
         mask = ["lengths"] if self.precision == "fp16" else []
         attended = self.node(
-            "MultiHeadAttention",
-            *(self.multiply(hidden, part) for part in parts),
-            *(bias, *mask),
-            domain=_FUSED,
-            num_heads=self.shape.heads,
+            "MultiHeadAttention", *projected, bias, *mask, domain=_FUSED, num_heads=self.shape.heads
         )
-        mixed = self.multiply(attended, f"{name}.mix")
+        mixed = self.multiply(attended, self.tensor(f"{name}.mix.weight").T)
         hidden = self.add_and_norm(mixed, hidden, f"{name}.mix", f"{name}.attention_norm")
-        expanded = self.multiply(hidden, f"{name}.expand")
-        bias = self.store(self.tensor(f"{name}.expand.bias"))
-        expanded = self.node("BiasGelu", expanded, bias, domain=_FUSED)
-        fed = self.multiply(expanded, f"{name}.contract", heavy_tailed=True)
+        (expanded,), bias = self.read_normed(hidden, f"{name}.expand")
+        fed = self.contract(
+            self.node("BiasGelu", expanded, bias, domain=_FUSED), f"{name}.contract"
+        )
         return self.add_and_norm(fed, hidden, f"{name}.contract", f"{name}.output_norm")
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -115,7 +116,11 @@ class Trainer:
         if threshold is None:
             threshold = (start.manifest if start else manifest).min_confidence
         manifest = msgspec.structs.replace(manifest, min_confidence=threshold)
-        write_model(self.network, manifest, self._output)
+        samples = [
+            document for name in recipe.stages[-1].train for document in self._documents[name][:1]
+        ]
+        windows = [window.ids for d in samples for window in islice(self._cutter.cut(d), 1)]
+        write_model(self.network, manifest, windows, self._output)
         return manifest
 
     def _ask_teachers(self, on_step: OnStep) -> None:
