@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -59,7 +58,6 @@ PAIR_FEATURE_SIZES = {
 _FIRST_VALUE = np.cumsum([0, *PAIR_FEATURE_SIZES.values()])[:-1]
 
 
-@lru_cache(maxsize=1 << 14)
 def _hash(text: str) -> int:
     return crc32(text.encode(errors="replace")) >> 1
 

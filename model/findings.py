@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import mode
 from typing import NamedTuple
 
 from model.lexicon import Form, form_of, name_key, speaker_keys
@@ -34,27 +35,28 @@ def _entity_id(first: Span) -> str:
 class _Speakers:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._by_word = [s.speaker for s in document.sentences for _ in range(s.start, s.end)]
+        self._starts = [sentence.start for sentence in document.sentences]
         names = dict.fromkeys(s.speaker for s in document.sentences if s.speaker)
         self._by_name = {key: name for name in names for key in speaker_keys(name)[:1]}
         self._only_two = list(names) if len(names) == 2 else []
 
     def of(self, spans: Sequence[Span]) -> str | None:
         """The participant who says "I" in it; failing that the one it names or addresses."""
-        votes: list[Counter[str | None]] = [Counter(), Counter(), Counter()]
+        saying_i, named, addressed = [], [], []
+        says_we = False
         for start, end in spans:
-            words, speaker = self._document.words[start:end], self._by_word[start]
+            words = self._document.words[start:end]
+            speaker = self._document.sentences[bisect_right(self._starts, start) - 1].speaker
             form = form_of(words)
-            if form == Form.I:
-                votes[0][speaker] += 1
-            elif form == Form.NOMINAL and self._by_name:
-                votes[1][self._by_name.get(name_key(words))] += 1
+            says_we |= form == Form.WE
+            if form == Form.I and speaker:
+                saying_i.append(speaker)
             elif form == Form.YOU and speaker in self._only_two:
-                votes[2][self._only_two[speaker == self._only_two[0]]] += 1
-            elif form == Form.WE:
-                votes[2].clear()
-                break
-        return next((name for vote in votes for name, _ in vote.most_common() if name), None)
+                addressed.append(self._only_two[speaker == self._only_two[0]])
+            elif form == Form.NOMINAL and self._by_name and name_key(words) in self._by_name:
+                named.append(self._by_name[name_key(words)])
+        votes = saying_i or named or (addressed if not says_we else [])
+        return mode(votes) if votes else None
 
 
 @dataclass(frozen=True)
@@ -105,13 +107,14 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
     for group in groups.values():
         spans, referring = tuple(finding.span for finding in group), group[0].entity is not None
         members = tuple(_entity_id(groups[m][0].span) for m in group[0].members if m in groups)
+        best = best_mention(document, spans) if len(spans) > 1 else None
         entities.append(
             Entity(
                 _entity_id(spans[0]),
                 spans,
                 members,
                 referring,
-                name=entity_name(document, best_mention(document, spans) or spans[0]),
+                name=entity_name(document, best or spans[0]),
                 speaker=speakers.of(spans) if referring and not members else None,
                 confidences=tuple(finding.confidence for finding in group),
             )

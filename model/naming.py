@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from model.lexicon import DEMONSTRATIVES, FUNCTION_WORDS, Form, form_of, plain
 from ua_format.document import Document, Span
 from ua_format.messages import plain_text
 
 _LONG_NAME_WORDS = 10
+_TELLING_LETTERS = 20  # Keeps the cache's keys small.
 _STAND_INS = frozenset({"one", "ones", "first", "second", "third", "last", "former", "latter"})
 _VAGUE = _STAND_INS | {
     "both",
@@ -37,7 +39,12 @@ def leans_on_context(words: Sequence[str]) -> bool:
     return len(words) > 1 and (first in DEMONSTRATIVES or (first == "the" and last in _STAND_INS))
 
 
-def _informativeness(words: Sequence[str]) -> tuple[bool, bool, int]:
+@lru_cache(maxsize=1 << 13)
+def _informativeness(words: tuple[str, ...]) -> tuple[bool, bool, int] | None:
+    if form_of(words) != Form.NOMINAL:
+        return None
+    if all(plain(word) in FUNCTION_WORDS or plain(word) in _VAGUE for word in words):
+        return None
     content = [word for word in words if plain(word) not in FUNCTION_WORDS and word[:1].isalpha()]
     is_proper_name = bool(content) and all(word[0].isupper() for word in content)
     return (
@@ -52,13 +59,10 @@ def best_mention(document: Document, spans: Sequence[Span]) -> Span | None:
     best: tuple[tuple[bool, bool, int], Span] | None = None
     for span in spans:
         start, end = without_possessive(document, span)
-        words = document.words[start:end]
-        if form_of(words) != Form.NOMINAL:
-            continue
-        if all(plain(word) in FUNCTION_WORDS or plain(word) in _VAGUE for word in words):
-            continue
-        rank = _informativeness(words) if len(spans) > 1 else (True, True, 0)
-        if best is None or rank > best[0]:
+        rank = _informativeness(
+            tuple(word[:_TELLING_LETTERS] for word in document.words[start:end])
+        )
+        if rank and (best is None or rank > best[0]):
             best = rank, span
     return best[1] if best else None
 

@@ -5,9 +5,12 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from itertools import islice, pairwise
+from threading import Lock
+from typing import Any, NamedTuple
 
 import msgspec
+from cachetools import LRUCache, cached
 
 from ua_format.document import UNTITLED, Document, Place, Sentence, Span
 from ua_format.errors import FormatError, TooLongError
@@ -17,6 +20,7 @@ _SILENT_ROLES = frozenset({"system", "developer", "tool", "function"})
 _TEXT_PARTS = frozenset({"text", "input_text", "output_text"})
 _MARK = re.compile(r"[*_~`]+|!?\[|</?\w+>")
 _PIECES_A_WORD = 3
+_SHORT_TEXT, _WORD_BYTES, _REMEMBERED_BYTES = 4000, 200, 8 * 2**20
 _DETERMINERS = frozenset({"the", "a", "an"})
 
 
@@ -58,6 +62,38 @@ def parse_messages(messages: Iterable[Message | Mapping[str, Any]]) -> list[Mess
         raise FormatError(f"`messages`: {error}".replace("`$[", "`messages[")) from None
 
 
+class _Split(NamedTuple):
+    """One text of a message, as words."""
+
+    words: tuple[str, ...]
+    places: tuple[Place, ...]
+    sentence_starts: tuple[int, ...]
+    typed_words: int
+    """As people count them: a clitic or a stop continues the word before it."""
+    approximate_bytes: int
+
+
+def _split(
+    index: int, part: int | None, text: str, found: Iterable[tuple[Offsets, bool]]
+) -> _Split:
+    places: list[Place] = []
+    starts, typed_words = [], 0
+    for (start, end), starts_sentence in found:
+        typed_words += starts_sentence or start > places[-1].end
+        if starts_sentence:
+            starts.append(len(places))
+        places.append(Place(index, part, start, end, text))
+    words = [text[place.start : place.end] for place in places]
+    size = _WORD_BYTES * (2 + len(words)) + 4 * len(text)
+    return _Split(tuple(words), tuple(places), tuple(starts), typed_words, size)
+
+
+# Chat clients resend their history on every turn.
+@cached(LRUCache(_REMEMBERED_BYTES, lambda split: split.approximate_bytes), lock=Lock())
+def _split_short_text(index: int, part: int | None, text: str) -> _Split:
+    return _split(index, part, text, find_words(text))
+
+
 def build_document(
     id: str,
     messages: Sequence[Message],
@@ -65,25 +101,28 @@ def build_document(
     given_words: Mapping[int, Iterable[tuple[Offsets, bool]]] | None = None,
 ) -> Document:
     """`given_words` replaces `find_words` for the messages that it holds."""
+    words: list[str] = []
     places: list[Place] = []
-    openings: list[tuple[int, int, str | None]] = []  # first word, turn, speaker
+    sentences: list[Sentence] = []
     turn = typed_words = 0
+    most_pieces = max_words and max_words * _PIECES_A_WORD + 1
     for index, message in enumerate(messages):
-        speaker, first_word = message.name or message.role or None, len(places)
+        speaker, first_word = message.name or message.role or None, len(words)
         for part, text in message.texts():
-            found = given_words[index] if given_words and index in given_words else find_words(text)
-            for (start, end), starts_sentence in found:
-                # A clitic or a stop continues the word before it, as people count words.
-                typed_words += starts_sentence or start > places[-1].end
-                if max_words and max(typed_words, len(places) / _PIECES_A_WORD) > max_words:
-                    raise TooLongError(f"the dialogue has more than {max_words} words")
-                if starts_sentence:
-                    openings.append((len(places), turn, speaker))
-                places.append(Place(index, part, start, end, text))
-        turn += len(places) > first_word
-    ends = [opening[0] for opening in openings[1:]] + [len(places)]
-    sentences = (Sentence(o[0], end, o[1], o[2]) for o, end in zip(openings, ends, strict=False))
-    words = (place.content[place.start : place.end] for place in places)
+            if given_words and index in given_words:
+                split = _split(index, part, text, given_words[index])
+            elif len(text) <= _SHORT_TEXT:
+                split = _split_short_text(index, part, text)
+            else:
+                split = _split(index, part, text, islice(find_words(text), most_pieces))
+            bounds = [len(words) + at for at in (*split.sentence_starts, len(split.words))]
+            sentences += [Sentence(start, end, turn, speaker) for start, end in pairwise(bounds)]
+            words += split.words
+            places += split.places
+            typed_words += split.typed_words
+            if max_words and max(typed_words, len(words) / _PIECES_A_WORD) > max_words:
+                raise TooLongError(f"the dialogue has more than {max_words} words")
+        turn += len(words) > first_word
     return Document(id, tuple(words), tuple(sentences), places=tuple(places))
 
 
@@ -127,11 +166,11 @@ def place_of(document: Document, span: Span) -> Place:
     """Where a span stands. It never holds just one half of a pair of Markdown marks."""
     places = document.places[span[0] : span[1]]
     first, last = places[0], places[-1]
-    if len(places) == 1:
-        return first
     start, end, content = first.start, last.end, first.content
+    if len(places) == 1 or not _MARK.search(content, start, end):
+        return Place(first.message, first.part, start, end, content)
     unpaired: list[tuple[str, Place]] = []
-    for before, after in zip(places, places[1:], strict=False):
+    for before, after in pairwise(places):
         for mark in _MARK.findall(content, before.end, after.start):
             if unpaired and unpaired[-1][0] == mark.replace("/", ""):
                 unpaired.pop()
@@ -153,7 +192,8 @@ def plain_text(document: Document, span: Span) -> str:
         return document.text(span)
     places = document.places[span[0] : span[1]]
     text = document.words[span[0]]
-    for before, after in zip(places, places[1:], strict=False):
-        spaced = any(map(str.isspace, before.content[before.end : after.start]))
+    for before, after in pairwise(places):
+        gap = before.content[before.end : after.start]
+        spaced = gap == " " or any(map(str.isspace, gap))
         text += " " * spaced + after.content[after.start : after.end]
     return text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import hmac
 import logging
@@ -83,6 +84,9 @@ def serve(
     def load_model() -> None:
         try:
             backend.loaded = load(choice)
+            # A long dialogue makes many small objects; collecting rarely keeps latency even.
+            gc.freeze()
+            gc.set_threshold(50_000)
             address = f"[{host}]" if family == socket.AF_INET6 else host
             logger.info("Ready on http://%s:%d", address, listener.getsockname()[1])
         except Exception as error:

@@ -43,7 +43,7 @@ def serve(
     cache_dir: options.CacheDir = None,
     cache_mb: Annotated[
         int, option("cache-mb", "Memory for reusing work on dialogues.", min=0)
-    ] = 128,
+    ] = 64,
     max_body_bytes: Annotated[
         int, option("max-body-bytes", "Of a dialogue request.", min=1)
     ] = Limits.max_body_bytes,
