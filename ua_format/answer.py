@@ -104,7 +104,7 @@ def describe_entities(
         return found
 
     referring = {entity.id: entity for entity in document.entities if entity.referring}
-    shown = [e for e in referring.values() if singletons or len(e.spans) > 1]
+    shown = [e for e in referring.values() if singletons or len(e.spans) > 1 or e.members]
     wanted = {entity.id for entity in shown}
     for entity in shown:  # The list grows, to take in the members of members.
         new = [id for id in entity.members if id in referring and id not in wanted]

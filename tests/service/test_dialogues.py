@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from tests.support import chat, small_talk
+from ua_format import from_messages
 
 MAP = ("I sent you the map.", "I lost it. Can you resend it?")
 
@@ -145,7 +146,6 @@ def test_below_the_threshold_a_pronoun_is_listed_instead(server):
 
 
 def test_32_clients_each_get_what_they_would_alone(server, resolver):
-    from ua_format import from_messages
 
     dialogues = [chat(*small_talk(2 + n % 5, salt=n)) for n in range(32)]
     with ThreadPoolExecutor(32) as pool:

@@ -1,5 +1,8 @@
 """The page in a real browser, against a real server."""
 
+import json
+import subprocess
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -59,8 +62,6 @@ def test_resolving_shows_mentions_arcs_chains_and_the_rewrite(live):
 
 
 def test_the_curl_call_works_as_shown(live):
-    import json
-    import subprocess
 
     resolve(live, "A: The van's lid broke. $HOME `id`\nB: Fix it.")
     expect(live.locator("#curl")).to_contain_text("lid broke")
