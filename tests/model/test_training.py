@@ -109,3 +109,13 @@ def test_the_public_recipe_trains_on_no_held_out_document(data):
     held_out = {id.partition("/")[2] for split, _, id in rows if split == "test"} | {"ES2014a"}
     held_out |= set((data / "gum/splits.md").read_text().partition("## train")[0].split())
     assert len(trained) > 200 and not held_out & {id.rpartition("/")[2] for id in trained}
+
+
+def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
+    bare = [document.with_entities(()) for document in DIALOGUES]
+    write_documents(bare, tmp_path / "raw.jsonl")
+    corpora = {"own": Corpus(("raw.jsonl",), teacher="base")}
+    recipe = msgspec.structs.replace(tiny_recipe(epochs=70, head_rate=2e-3), corpora=corpora)
+    Trainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
+    student, teacher = Resolver(tmp_path / "model", cache_dir=tmp_path), Resolver(device="cpu")
+    assert score(map(teacher.resolve, bare), map(student.resolve, bare)).conll > 80

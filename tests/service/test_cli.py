@@ -114,3 +114,9 @@ def test_light_commands_load_no_runtime(arguments):
         command, capture_output=True, text=True, env=environment(), check=True
     ).stderr
     assert "typer" in imported and "onnxruntime" not in imported and "litestar" not in imported
+
+
+def test_bench_reports_every_figure():
+    report = json.loads(run("bench", EXAMPLE, "--requests", 2, "--json", *RULES).stdout)
+    assert report["words"] == sum(len(document.words) for document in read_documents(EXAMPLE))
+    assert {"late_turn_p95_ms", "requests_per_second_32", "peak_mb"} <= report.keys()
