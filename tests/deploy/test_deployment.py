@@ -92,6 +92,7 @@ def test_the_image_serves_and_works_offline_as_a_user_who_can_write_nothing(imag
             assert (
                 api.post("rewrite", chat("The lamp broke.", "Fix it."))["text"] == "Fix the lamp."
             )
+            assert "telemetry" not in api.log()
             assert "Salience" in api.http.get("/").text
             check = [sys.executable, ROOT / "deploy/healthcheck.py"]
             healthy = {"env": {"DIALCOREF_HTTP_PORT": str(api.port)}, "capture_output": True}
