@@ -19,6 +19,7 @@ def time_encoder(
     """Seconds for all the texts, in windows without overlap, and for one full window."""
     torch.set_num_threads(threads)
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     tokenizer = transformers.AutoTokenizer.from_pretrained(repository)
     encoder = (
         transformers.AutoModel.from_pretrained(repository, dtype=torch.float32).to(device).eval()
