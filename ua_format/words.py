@@ -12,19 +12,20 @@ from collections.abc import Iterator
 Offsets = tuple[int, int]
 """Code points, end exclusive."""
 
-_LETTER = r"(?:[^\W_]|[\u0300-\u036f\u00ad])"
+# Groups are made atomic with (?>…), as `(?:…)*+` matches wrongly in Debian 12's Python.
+_LETTERS = r"(?>(?:[^\W_]|[\u0300-\u036f\u00ad])+)"
 _LINE_BREAK = r"\n\r\v\f\x85\u2028\u2029"
 _LINE_START = rf"(?<![^{_LINE_BREAK}])[ \t]*+"
-_EMOJI_TAIL = r"(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d[^\w\s])*+"
+_EMOJI_TAIL = r"(?>(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d[^\w\s])*)"
 _PATTERNS = {
     "barrier": "|".join(
         [
             r"```.*?```",
             rf"{_LINE_START}(?:```.*|~~~.*?(?:~~~|\Z))",
             # Quote, heading and list markers, then rules under headings and in tables.
-            rf"{_LINE_START}(?:>[ \t]*|(?:\#{{1,6}}|[-*+•]|\d{{1,3}}[.)]|\[[ xX]\])[ \t]+)++",
+            rf"{_LINE_START}(?>(?:>[ \t]*|(?:\#{{1,6}}|[-*+•]|\d{{1,3}}[.)]|\[[ xX]\])[ \t]+)+)",
             rf"{_LINE_START}[-=*_|:][-=*_|: \t]{{2,}}+(?![^{_LINE_BREAK}])",
-            r"\]\((?:[^()\s]|\([^()\s]{0,200}+\)){0,2000}+(?: \"[^\"\n]{0,200}\")?\)",
+            r"\]\((?>(?:[^()\s]|\([^()\s]{0,200}+\)){0,2000})(?: \"[^\"\n]{0,200}\")?\)",
             r"<(?:https?|mailto):[^<>\s]*+>",
             r"(?:(?i:https?|ftp)://|www\.)(?:[^\s<>\"]*[^\s<>\".,;:!?)*_'’”])?",
             r"</?(?:br|p|div|li|ul|ol|hr)\s?/?>",
@@ -42,8 +43,8 @@ _PATTERNS = {
     ),
     "abbreviation": r"(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|vs)\.|(?:[A-Za-z]\.){2,6}(?![a-z])",
     "word": (
-        rf"{_LETTER}++(?:(?:[_&@'’]|(?<=\d)[.,:/](?=\d)"
-        rf"|\.(?=[a-z])(?!(?:i|it|he|she|we|they|you|the|this|that|and|but|so|can)\b)){_LETTER}++)*+"
+        rf"{_LETTERS}(?>(?:(?:[_&@'’]|(?<=\d)[.,:/](?=\d)"
+        rf"|\.(?=[a-z])(?!(?:i|it|he|she|we|they|you|the|this|that|and|but|so|can)\b)){_LETTERS})*)"
     ),
     "stop": r"[.!?…]++",
     "clitic": r"['’](?:s|m|d|re|ve|ll|em)\b",
