@@ -56,6 +56,10 @@ class LoadedModel:
     engine: Engine
     backend: Backend | None = None
 
+    def threshold(self, min_confidence: float | None) -> float:
+        """For rewriting: the caller's, else the model's own."""
+        return self.min_confidence if min_confidence is None else min_confidence
+
     def resolve(self, document: Document) -> Resolution:
         return finish(self.engine, self.engine.begin(document))
 

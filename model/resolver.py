@@ -47,5 +47,5 @@ class Resolver:
         """The last of some OpenAI-style messages, with what points back spelled out."""
         parsed = parse_messages(messages) or [Message(content="")]
         resolved = self.resolve(build_document(UNTITLED, parsed))
-        threshold = self._model.min_confidence if min_confidence is None else min_confidence
+        threshold = self._model.threshold(min_confidence)
         return rewrite(resolved, len(parsed) - 1, parsed[-1], threshold)

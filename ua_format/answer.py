@@ -99,8 +99,9 @@ def describe_entities(
         found = [mention_at(document, span, count) for span in entity.spans]
         for mention, confidence in zip(found, entity.confidences, strict=False):
             mention.confidence = round(confidence, 3)
-        for mention, span in zip(found, entity.spans, strict=True) if explanations else ():
-            mention.explanation = explanations.get(span) if explanations else None
+        if explanations:
+            for mention, span in zip(found, entity.spans, strict=True):
+                mention.explanation = explanations.get(span)
         return found
 
     referring = {entity.id: entity for entity in document.entities if entity.referring}

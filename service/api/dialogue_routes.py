@@ -33,9 +33,7 @@ async def rewrite_last(request: AnyRequest) -> Response[bytes]:
         body = await backend.read(request, RewriteRequest)
         backend.check_messages(len(body.messages))
         messages = body.messages or [Message(content="")]
-        threshold = (
-            backend.model.min_confidence if body.min_confidence is None else body.min_confidence
-        )
+        threshold = backend.model.threshold(body.min_confidence)
 
         def describe(_: str, resolution: Resolution) -> Rewrite:
             return rewrite(

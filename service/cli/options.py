@@ -14,7 +14,7 @@ FormatName = Literal["conll-ua", "corefud", "conll-2012", "jsonl", "json", "tran
 
 
 def option(name: str, help: str, *short: str, **settings: Any) -> Any:
-    settings.setdefault("envvar", "DIALCOREF_" + name.partition("/")[0].upper().replace("-", "_"))
+    settings.setdefault("envvar", "DIALCOREF_" + name.upper().replace("-", "_"))
     return typer.Option(f"--{name}", *short, help=help, show_envvar=False, **settings)
 
 

@@ -136,7 +136,7 @@ def resolve(
     resolution = loaded.resolve(document)
     answer: object
     if rewrite:
-        threshold = loaded.min_confidence if min_confidence is None else min_confidence
+        threshold = loaded.threshold(min_confidence)
         answer = rewritten = rewriting.rewrite(
             resolution.document, *_last_message(document), threshold, offsets
         )
