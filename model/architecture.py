@@ -30,6 +30,8 @@ class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
     context: Count = 64
     """Subwords at most that a window repeats from the one before."""
     speaker_tokens: bool = True
+    restore_apostrophes: bool = False
+    """Read CODI-CRAC's `I m` and `do nt` as the encoder knows them: `I'm`, `don't`."""
     max_mention_words: Annotated[int, Meta(ge=1, le=255)] = 30
     span_width: Positive = 256
     mention_width: Positive = 384
@@ -55,4 +57,6 @@ class Decoding(Struct, frozen=True, forbid_unknown_fields=True):
     member_threshold: Probability = 0.5
     new_entity_bias: float = 0.0
     """Added to the score for starting an entity; above 0 the model links less."""
+    speaker_correction: Probability = 0.0
+    """The share of votes taken from another speaker's entity for "I", or one's own for "you"."""
     singletons: bool = True

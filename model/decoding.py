@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from model.architecture import Decoding
 from model.backend import Floats, Ranking
 from model.features import Mentions
+from model.participants import Participants
 from ua_format.document import Span, reading_order
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
 EXPLAINED_CANDIDATES = 6
+_NEGLIGIBLE = 1e-4
 
 
 class Detected(NamedTuple):
@@ -69,7 +71,16 @@ def detect_mentions(
     return sorted(found, key=lambda mention: reading_order((mention.first, mention.last)))
 
 
-def link_mentions(table: Mentions, ranking: Ranking, decoding: Decoding) -> list[Link]:
+def _members(ranking: Ranking, earlier: NDArray[np.bool_], threshold: float) -> dict[int, list[int]]:
+    """By row, the candidates that may be part of that mention."""
+    likely = earlier & (np.tanh(ranking.member_logits / 2) > 2 * threshold - 1)
+    rows = np.flatnonzero(likely.sum(axis=1) > 1).tolist()
+    return {row: ranking.shortlist[row][likely[row]].tolist() for row in rows}
+
+
+def link_mentions(
+    table: Mentions, ranking: Ranking, decoding: Decoding, participants: Participants
+) -> list[Link]:
     """Puts each new mention in the entity whose candidates have the most probability in sum.
 
     The new mentions are the last rows of `table`, whose entity fields are filled in. An entity
@@ -80,32 +91,39 @@ def link_mentions(table: Mentions, ranking: Ranking, decoding: Decoding) -> list
     starts = ranking.start_logits[:, None] + np.float32(decoding.new_entity_bias)
     links = np.where(earlier, ranking.link_logits, -np.inf)
     probabilities = softmax(np.concatenate([starts, links], axis=1))
-    is_member = earlier & (np.tanh(ranking.member_logits / 2) > 2 * decoding.member_threshold - 1)
     order = np.argsort(-probabilities[:, 1:], axis=1, kind="stable")
     ranked = np.take_along_axis(ranking.shortlist, order, axis=1).tolist()
     weights = np.take_along_axis(probabilities[:, 1:], order, axis=1).tolist()
+    voters = (probabilities[:, 1:] > _NEGLIGIBLE).sum(axis=1).tolist()
+    listed = np.minimum(earlier.sum(axis=1), EXPLAINED_CANDIDATES).tolist()
+    member_candidates = _members(ranking, earlier, decoding.member_threshold)
 
-    entities, numbers = table["entity"].tolist(), table["number"].tolist()
+    entities = table["entity"].tolist()
     spans = list(zip(table["start"].tolist(), table["end"].tolist(), strict=True))
     sizes = dict(zip(entities[:remembered], table["entity_size"].tolist(), strict=False))
-    found = []
+    described = table[remembered:][["number", "form", "speaker", "addressee"]].tolist()
+    found, new_sizes = [], []
     for row, new_entity in enumerate(probabilities[:, 0].tolist()):
-        index = remembered + row
-        options = [(c, p) for c, p in zip(ranked[row], weights[row], strict=True) if c < index]
-        votes = {numbers[index]: new_entity}
-        for candidate, probability in options:
-            votes[entities[candidate]] = votes.get(entities[candidate], 0) + probability
-        entity = entities[index] = max(votes, key=votes.__getitem__)
-        sizes[entity] = table["entity_size"][index] = sizes.get(entity, 0) + 1
-        members = {entities[c] for c in ranking.shortlist[row][is_member[row]].tolist()}
-        is_plural = entity == numbers[index] and len(members) > 1
-        antecedent = next((c for c, _ in options if entities[c] == entity), None)
-        shown = [
-            (spans[candidate], probability, candidate == antecedent)
-            for rank, (candidate, probability) in enumerate(options)
-            if rank < EXPLAINED_CANDIDATES or candidate == antecedent
-        ]
-        plural = tuple(sorted(members)) if is_plural else ()
-        found.append(Link(entity, min(1, votes[entity]), plural, new_entity, (*shown,), index))
-    table["entity"] = entities
+        number, form, speaker, addressee = described[row]
+        votes, best_candidate = {number: new_entity}, {}
+        for rank in range(voters[row]):
+            entity = entities[ranked[row][rank]]
+            votes[entity] = votes.get(entity, 0) + weights[row][rank]
+            best_candidate.setdefault(entity, rank)
+        participants.correct(votes, form, speaker, addressee, decoding.speaker_correction)
+        entity = entities[remembered + row] = max(votes, key=votes.__getitem__)
+        participants.note(form, speaker, entity)
+        sizes[entity] = sizes.get(entity, 0) + 1
+        new_sizes.append(sizes[entity])
+        members = {entities[c] for c in member_candidates.get(row, ()) if entity == number}
+        chosen = best_candidate.get(entity, -1)
+        shown = tuple(
+            (spans[ranked[row][rank]], weights[row][rank], rank == chosen)
+            for rank in (*range(listed[row]), *[chosen] * (chosen >= listed[row]))
+        )
+        plural = tuple(sorted(members)) if len(members) > 1 else ()
+        found.append(
+            Link(entity, min(1, votes[entity]), plural, new_entity, shown, remembered + row)
+        )
+    table["entity"], table["entity_size"][remembered:] = entities, new_sizes
     return found

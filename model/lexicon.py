@@ -58,6 +58,8 @@ def plain(word: str) -> str:
 def form_of(words: Sequence[str]) -> Form:
     if len(words) != 1 or words[0] == "US":
         return Form.NOMINAL
+    if words[0] in ("Ill", "Ive"):  # CODI-CRAC's "I'll" and "I've"
+        return Form.I
     return _FORMS.get(plain(words[0]), Form.NOMINAL)
 
 

@@ -27,6 +27,7 @@ from model.features import (
 )
 from model.findings import Finding, Resolution, assemble
 from model.memory import mentions_to_keep, shortlist_bias
+from model.participants import Participants
 from model.windows import Cast, Window, WindowCutter
 from ua_format.document import Document
 
@@ -45,6 +46,7 @@ class Progress:
     mentions: Mentions
     vectors: Floats
     next_number: int
+    participants: Participants
 
     def size(self) -> int:
         findings = sum(map(len, self.findings)) * _FINDING_BYTES
@@ -91,7 +93,7 @@ class Ranker:
         self._cache: LRUCache[bytes, Progress] = LRUCache(cache_bytes, Progress.size)
         self._cache_lock = threading.Lock()
         no_vectors = np.empty((0, architecture.mention_width), np.float32)
-        self._nothing = Progress((), Cast(), np.empty(0, MENTION), no_vectors, 0)
+        self._nothing = Progress((), Cast(), np.empty(0, MENTION), no_vectors, 0, Participants())
 
     def begin(self, document: Document) -> Reading:
         windows = list(self._cutter.cut(document))
@@ -168,10 +170,12 @@ class Ranker:
                     np.array(min(architecture.ranked_candidates, len(table)), dtype=np.int64),
                 )
             )
-            links = link_mentions(table, ranking, self._decoding)
+            participants = Participants(before.participants)
+            links = link_mentions(table, ranking, self._decoding, participants)
             kept = mentions_to_keep(table, architecture)
             vectors = np.concatenate([before.vectors, ranking.vectors])[kept]
-            after = Progress((), cast, table[kept], vectors, before.next_number + len(mentions))
+            next_number = before.next_number + len(mentions)
+            after = Progress((), cast, table[kept], vectors, next_number, participants)
 
         findings, unused_links, position = [], iter(links), window.words.tolist()
         for mention in detected:

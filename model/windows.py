@@ -26,6 +26,7 @@ NOBODY = -1
 
 # Past this a "word" is a hash or a blob, and its start represents it well enough.
 _WORD_CHARACTERS, _WORD_SUBWORDS = 64, 8
+_WITH_APOSTROPHE = {"nt": "n't"} | {word: f"'{word}" for word in ("s", "m", "d", "re", "ve", "ll")}
 _JOINS_PREVIOUS_WORD = re.compile(r"[.,!?;:%)]+|n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
 
 
@@ -91,6 +92,8 @@ class WindowCutter:
 
     def _split_word(self, word: str) -> tuple[int, ...]:
         word = word.replace("’", "'").encode(errors="replace").decode()
+        if self._architecture.restore_apostrophes:
+            word = _WITH_APOSTROPHE.get(word, word)
         text = word if _JOINS_PREVIOUS_WORD.fullmatch(word) else " " + word
         ids = self._tokenizer.encode(text, add_special_tokens=False).ids
         return tuple(ids[:_WORD_SUBWORDS]) or self._split_word("_")

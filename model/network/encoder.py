@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from model.architecture import Architecture
+from model.network.int8 import Int8Product
 from model.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 
 
@@ -31,6 +32,7 @@ class AdaptedLinear(nn.Module):
     def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__()
         self.rank = rank
+        self.int8: Int8Product | None = None
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         self.bias = nn.Parameter(torch.empty(outputs))
         if rank:
@@ -39,7 +41,10 @@ class AdaptedLinear(nn.Module):
             self.lora_out = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, values: Tensor) -> Tensor:
-        result = functional.linear(values, self.weight, self.bias)
+        if self.int8 and self.training:
+            result = self.int8(values) + self.bias
+        else:
+            result = functional.linear(values, self.weight, self.bias)
         if not self.rank:
             return result
         return torch.addmm(result, values @ self.lora_in.T, self.lora_out.T, alpha=LORA_SCALE)
@@ -92,6 +97,13 @@ class Encoder(nn.Module):
                 parameter.data.copy_(torch.tensor(checkpoint.tensor(name)))
                 unfrozen = name.startswith("layers.") and int(name.split(".")[1]) >= frozen
                 parameter.requires_grad_(unfrozen and (not rank or parameter.dim() == 1))
+
+    def train_in_int8(self, wanted: bool) -> None:
+        """Only frozen matrices on a CPU are affected."""
+        for linear in self.modules():
+            if isinstance(linear, AdaptedLinear):
+                possible = linear.weight.is_cpu and not linear.weight.requires_grad
+                linear.int8 = Int8Product(linear.weight) if wanted and possible else None
 
     def forward(self, windows: Sequence[Tensor]) -> list[Tensor]:
         """Subword ids to [subwords, width], for each window."""

@@ -22,7 +22,7 @@ OPSET, IR_VERSION = 17, 8
 _FUSED = "com.microsoft"
 _ALIGNMENT = 4096
 # Seven bits: with eight, the products overflow on x86 processors without VNNI.
-_LARGEST_WEIGHT = 63
+LARGEST_WEIGHT = 63
 
 
 class _Builder:
@@ -58,7 +58,7 @@ class _Builder:
     def multiply(self, values: str, matrix: Floats) -> str:
         if self.precision != "int8":
             return self.node("MatMul", values, self.store(matrix))
-        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _LARGEST_WEIGHT
+        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / LARGEST_WEIGHT
         weights = self.store(np.rint(matrix / scale), np.int8), self.store(scale)
         return self.node("DynamicQuantizeMatMul", values, *weights, domain=_FUSED)
 

@@ -14,7 +14,9 @@ from random import Random
 from typing import IO, cast
 
 from model.errors import ModelError
+from model.training.arrau_style import in_arrau_style
 from model.training.recipe import Corpus
+from model.training.trees import read_tree
 from ua_format.document import Document
 from ua_format.files import read_stream
 
@@ -25,9 +27,13 @@ def _matches(document: Document, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(document.id, pattern) for pattern in patterns)
 
 
-def _read(path: Path) -> Iterator[Document]:
+def _read(path: Path, corpus: Corpus) -> Iterator[Document]:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
         for document in read_stream(cast(IO[bytes], stream), str(path)):
+            if not _matches(document, corpus.documents) or _matches(document, corpus.exclude):
+                continue
+            if corpus.arrau_style:
+                document = in_arrau_style(document, read_tree(document))
             # Training needs neither, and they are most of a document's memory.
             yield replace(document, source=None, places=())
 
@@ -41,12 +47,7 @@ def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
         paths = [path for path in found if path.is_file()]
         if not paths:
             raise ModelError(f"corpus {name!r}: no file under {root} matches {pattern!r}")
-        documents += [
-            document
-            for path in paths
-            for document in _read(path)
-            if _matches(document, corpus.documents) and not _matches(document, corpus.exclude)
-        ]
+        documents += [document for path in paths for document in _read(path, corpus)]
     if not any(document.words if corpus.teacher else document.entities for document in documents):
         raise ModelError(f"corpus {name!r} has no {'' if corpus.teacher else 'annotated '}document")
     if corpus.max_words:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -24,6 +25,8 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
     exclude: tuple[str, ...] = ()
     partial: bool = False
     """Only some mentions are marked, so an unmarked span teaches nothing about mentions."""
+    arrau_style: bool = False
+    """Restate GUM's annotation by ARRAU's rules. The files need dependency trees."""
     teacher: str | None = None
     """A model whose probabilities replace any annotation that the files have."""
     max_words: Positive | None = None
@@ -41,6 +44,8 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     step_subwords: Positive = 600
     casual_share: Probability = 0.1
     """The share of documents read in lower case, without sentence-final punctuation."""
+    int8: bool = False
+    """On a CPU, multiply with frozen matrices in int8: faster, with slightly noisy gradients."""
     copy_scheme: dict[str, str] = {}
     """Target to source: start a scheme's embedding from one that is already trained."""
 
@@ -68,15 +73,57 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
                     raise ValueError(f"stage {stage.name!r} names an unknown corpus, {name!r}")
 
 
+class _Corpora(Struct):
+    corpora: dict[str, dict[str, Any]]
+
+
+def _find(recipe: str, beside: Path) -> Path:
+    for path in (RECIPES / f"{recipe}.toml", beside / recipe):
+        if path.is_file():
+            return path.resolve()
+    shipped = ", ".join(sorted(path.stem for path in RECIPES.glob("*.toml")))
+    raise ModelError(f"{recipe!r} is neither a shipped recipe ({shipped}) nor a file")
+
+
+def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    """Tables are merged; any other value, `stages` among them, is replaced."""
+    return inherited | {
+        key: _merged(inherited[key], value)
+        if isinstance(value, dict) and isinstance(inherited.get(key), dict)
+        else value
+        for key, value in own.items()
+    }
+
+
+def _settings(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
+    if path in extended_by:
+        raise ModelError(f"{path}: `extends` leads back to this recipe")
+    try:
+        own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise ModelError(f"{path}: {error}") from None
+    if "extends" not in own:
+        return own
+    parent = _find(str(own.pop("extends")), path.parent)
+    return _merged(_settings(parent, (*extended_by, path)), own)
+
+
+def _with_corpora_spelt_out(settings: dict[str, Any], path: Path) -> dict[str, Any]:
+    """A corpus that is `like` one above it takes from that what it does not say itself."""
+    corpora = msgspec.convert(settings, _Corpora).corpora
+    spelt_out: dict[str, dict[str, Any]] = {}
+    for name, own in corpora.items():
+        like = own.pop("like", None)
+        if like is not None and str(like) not in spelt_out:
+            raise ModelError(f"{path}: corpus {name!r} is `like` {like!r}, which is not above it")
+        spelt_out[name] = spelt_out.get(str(like), {}) | own
+    return settings | {"corpora": spelt_out}
+
+
 def load_recipe(recipe: str) -> Recipe:
     """A shipped recipe by name, or a TOML file."""
-    shipped = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
-    path = shipped.get(recipe, Path(recipe))
-    if not path.is_file():
-        raise ModelError(
-            f"{recipe!r} is neither a shipped recipe ({', '.join(shipped)}) nor a file"
-        )
+    path = _find(recipe, Path())
     try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Recipe)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        return msgspec.convert(_with_corpora_spelt_out(_settings(path), path), Recipe)
+    except msgspec.ValidationError as error:
         raise ModelError(f"{path}: {error}".replace("`$.", "`")) from None

@@ -22,6 +22,7 @@ class StageRun:
     def __init__(self, network: Network, stage: Stage, steps: Sequence[Step], seed: int) -> None:
         self.network, self.steps, self.done = network, steps, 0
         self._seed = seed
+        network.encoder.train_in_int8(stage.int8)
         self._rates = (stage.encoder_rate, stage.head_rate)
         self._recollections: dict[int, Recollection] = {}
         trained = network.trained()
