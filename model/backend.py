@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +19,7 @@ class SpanInput(NamedTuple):
     last_subword: Integers  # [words]
     is_name: Integers  # [words, max words]
     scheme: Integers  # [1]
+    possible: NDArray[np.bool_]  # [words, max words]
 
 
 class LinkInput(NamedTuple):
@@ -44,6 +45,9 @@ class Ranking(NamedTuple):
 class Backend(Protocol):
     batch_subwords: int
     """How much to pass to `encode` at once; a single window is always allowed."""
+
+    def expect(self, windows: Iterable[Integers]) -> None:
+        """These will be passed to `encode`, in this order. A backend may start on them."""
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
 

@@ -33,6 +33,20 @@ class Engine(Protocol):
         """
 
 
+def advance_first(engine: Engine, works: Sequence[Work]) -> int:
+    """As `Engine.advance`, but what it raises is the fault of the first work.
+
+    Another's fault shows when that one comes first.
+    """
+    before = works[0].remaining
+    try:
+        return engine.advance(works)
+    except Exception:
+        if len(works) == 1:
+            raise
+        return engine.advance(works[:1]) if works[0].remaining == before else 1
+
+
 def finish(engine: Engine, work: Work) -> Resolution:
     while work.remaining:
         engine.advance([work])

@@ -40,21 +40,25 @@ class _Speakers:
         self._by_name = {key: name for name in names for key in speaker_keys(name)[:1]}
         self._only_two = list(names) if len(names) == 2 else []
 
+    def _at(self, word: int) -> str | None:
+        return self._document.sentences[bisect_right(self._starts, word) - 1].speaker
+
     def of(self, spans: Sequence[Span]) -> str | None:
         """The participant who says "I" in it; failing that the one it names or addresses."""
         saying_i, named, addressed = [], [], []
         says_we = False
         for start, end in spans:
             words = self._document.words[start:end]
-            speaker = self._document.sentences[bisect_right(self._starts, start) - 1].speaker
             form = form_of(words)
-            says_we |= form == Form.WE
-            if form == Form.I and speaker:
+            if form == Form.NOMINAL:
+                if self._by_name and (key := name_key(words)) in self._by_name:
+                    named.append(self._by_name[key])
+            elif form == Form.WE:
+                says_we = True
+            elif form == Form.I and (speaker := self._at(start)):
                 saying_i.append(speaker)
-            elif form == Form.YOU and speaker in self._only_two:
+            elif form == Form.YOU and self._only_two and (speaker := self._at(start)):
                 addressed.append(self._only_two[speaker == self._only_two[0]])
-            elif form == Form.NOMINAL and self._by_name and name_key(words) in self._by_name:
-                named.append(self._by_name[name_key(words)])
         votes = saying_i or named or (addressed if not says_we else [])
         return mode(votes) if votes else None
 
@@ -105,8 +109,8 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
         groups = {k: group for k, group in groups.items() if len(group) > 1 or isinstance(k, tuple)}
     speakers, entities = _Speakers(document), []
     for group in groups.values():
-        spans, referring = tuple(finding.span for finding in group), group[0].entity is not None
-        members = tuple(_entity_id(groups[m][0].span) for m in group[0].members if m in groups)
+        spans, referring = tuple([finding.span for finding in group]), group[0].entity is not None
+        members = tuple([_entity_id(groups[m][0].span) for m in group[0].members if m in groups])
         best = best_mention(document, spans) if len(spans) > 1 else None
         entities.append(
             Entity(
@@ -116,7 +120,7 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
                 referring,
                 name=entity_name(document, best or spans[0]),
                 speaker=speakers.of(spans) if referring and not members else None,
-                confidences=tuple(finding.confidence for finding in group),
+                confidences=tuple([finding.confidence for finding in group]),
             )
         )
     return Resolution(document.with_entities(entities), findings)

@@ -40,6 +40,8 @@ _FORMS = {
     for word in words.split()
 }
 ARTICLES = frozenset({"a", "an", "the"})
+_NOT_IN_KEYS = ARTICLES | {"s"}
+_LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")
 DEMONSTRATIVES = frozenset({"this", "that", "these", "those"})
 FUNCTION_WORDS = (
     ARTICLES
@@ -65,8 +67,8 @@ def form_of(words: Sequence[str]) -> Form:
 
 def name_key(words: Sequence[str]) -> str:
     """`The King's` and `king` have the same key."""
-    parts = re.findall(r"[^\W_]+", " ".join(words).lower())
-    return " ".join(part for part in parts if part not in ARTICLES and part != "s")
+    parts = _LETTERS_OR_DIGITS.findall(" ".join(words).lower())
+    return " ".join([part for part in parts if part not in _NOT_IN_KEYS])
 
 
 def speaker_keys(name: str) -> list[str]:

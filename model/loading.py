@@ -36,6 +36,8 @@ class ModelChoice:
     threads: int | None = None
     cache_dir: str | os.PathLike[str] | None = None
     cache_mb: int = 0
+    read_ahead: bool = False
+    """For `resolve_stream`."""
 
     def identify(self) -> tuple[str, str]:
         """The model's name and digest, without loading it."""
@@ -69,7 +71,7 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
     graphs = prepare(folder, precision, choice.cache_dir)
-    backend = OnnxBackend(graphs, device, choice.threads or usable_cores())
+    backend = OnnxBackend(graphs, device, choice.threads or usable_cores(), choice.read_ahead)
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
     ranker = Ranker(
         backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20

@@ -59,9 +59,7 @@ def best_mention(document: Document, spans: Sequence[Span]) -> Span | None:
     best: tuple[tuple[bool, bool, int], Span] | None = None
     for span in spans:
         start, end = without_possessive(document, span)
-        rank = _informativeness(
-            tuple(word[:_TELLING_LETTERS] for word in document.words[start:end])
-        )
+        rank = _informativeness(tuple([w[:_TELLING_LETTERS] for w in document.words[start:end]]))
         if rank and (best is None or rank > best[0]):
             best = rank, span
     return best[1] if best else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import marshal
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ from model.features import (
 from model.findings import Finding, Resolution, assemble
 from model.memory import mentions_to_keep, shortlist_bias
 from model.participants import Participants
-from model.windows import Cast, Window, WindowCutter
+from model.windows import Cast, Layout, Window, WindowCutter
 from ua_format.document import Document
 
 # A new turn reopens the last window, and an edited or regenerated one may reopen the one before.
@@ -66,13 +67,14 @@ class Reading:
         return assemble(self.document, chain(*self.progress.findings), self.singletons)
 
 
-def _prefix_keys(document: Document, windows: Sequence[Window]) -> list[bytes]:
+def _prefix_keys(document: Document, layouts: Sequence[Layout]) -> list[bytes]:
     """For each window, a hash of all that the answer depends on up to its end."""
     digest, keys = hashlib.blake2b(digest_size=20), []
-    for window in windows:
-        pieces = [(p.start, p.sentence, p.turn, p.speaker_name) for p in window.pieces]
-        words = document.words[window.words[0] : window.words[-1] + 1]
-        digest.update(repr((pieces, words, len(window.ids))).encode() + window.ids.tobytes())
+    for _, body, _, _ in layouts:
+        pieces = [(p.start, len(p.subwords), p.sentence, p.turn, p.speaker_name) for p in body]
+        words = document.words[body[0].start : body[-1].start + len(body[-1].subwords)]
+        # Version 2 writes equal values alike, whether or not they are the same object.
+        digest.update(marshal.dumps((pieces, words), 2))
         keys.append(digest.digest())
     return keys
 
@@ -96,15 +98,15 @@ class Ranker:
         self._nothing = Progress((), Cast(), np.empty(0, MENTION), no_vectors, 0, Participants())
 
     def begin(self, document: Document) -> Reading:
-        windows = list(self._cutter.cut(document))
-        keys = _prefix_keys(document, windows)
+        layouts = list(self._cutter.layouts(document))
+        keys = _prefix_keys(document, layouts)
         with self._cache_lock:
             known = next((n for n in range(len(keys), 0, -1) if keys[n - 1] in self._cache), 0)
             progress = self._cache[keys[known - 1]] if known else self._nothing
-        lengths = [len(window.ids) for window in windows]
+        lengths = [layout.subwords for layout in layouts]
         return Reading(
             document,
-            deque(zip(keys[known:], windows[known:], strict=True)),
+            deque(zip(keys[known:], map(self._cutter.window, layouts[known:]), strict=True)),
             progress,
             sum(lengths[known:]),
             sum(lengths[:known]),
@@ -113,6 +115,7 @@ class Ranker:
 
     def advance(self, works: Sequence[Work]) -> int:
         readings = [work for work in works if isinstance(work, Reading)]
+        self._backend.expect(window.ids for reading in readings for _, window in reading.unread)
         batch = self._batch(readings)
         encoded = self._backend.encode([window.ids for _, window in batch])
         for (reading, window), hidden in zip(batch, encoded, strict=True):
@@ -145,10 +148,11 @@ class Ranker:
         architecture, words = self._architecture, document.words
         cast, max_words = before.cast.extended(window), architecture.max_mention_words
         is_name = name_spans(words, window, cast, max_words)
-        logits = self._backend.score_spans(
-            SpanInput(hidden, window.first_subword, window.last_subword, is_name, self._scheme)
-        )
         possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
+        subwords = window.first_subword, window.last_subword
+        logits = self._backend.score_spans(
+            SpanInput(hidden, *subwords, is_name, self._scheme, possible)
+        )
         detected = detect_mentions(logits, possible, self._decoding)
         after, links = replace(before, cast=cast), []
         if referring := [

@@ -10,8 +10,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from string import ascii_uppercase
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,12 +29,12 @@ NOBODY = -1
 
 # Past this a "word" is a hash or a blob, and its start represents it well enough.
 _WORD_CHARACTERS, _WORD_SUBWORDS = 64, 8
+_WHOLE_TURN_SHARE = 3
 _WITH_APOSTROPHE = {"nt": "n't"} | {word: f"'{word}" for word in ("s", "m", "d", "re", "ve", "ll")}
 _JOINS_PREVIOUS_WORD = re.compile(r"[.,!?;:%)]+|n't|'(s|m|d|re|ve|ll)", re.IGNORECASE)
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A sentence, or as much of one as fits a window. No mention leaves its piece."""
 
     start: int
@@ -44,6 +47,15 @@ class Piece:
     addressee: int
     """The latest other speaker."""
     speaker_name: str | None
+
+
+class Layout(NamedTuple):
+    """What goes into a window. It is much cheaper to make than the window itself."""
+
+    context: list[Piece]
+    body: list[Piece]
+    known_speakers: int
+    subwords: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,9 +127,12 @@ class WindowCutter:
                 latest, addressee = speaker, latest
             about = (index, sentence.turn, speaker, NOBODY if name is None else addressee, name)
             start, length = sentence.start + sentence.label_words, 0
+            words = [self._subwords(w[:_WORD_CHARACTERS]) for w in document.words[start : sentence.end]]
+            if 0 < (total := sum(map(len, words))) <= room:
+                yield Piece(start, tuple(words), total, *about)
+                continue
             taken: list[tuple[int, ...]] = []
-            for word in document.words[start : sentence.end]:
-                subwords = self._subwords(word[:_WORD_CHARACTERS])
+            for subwords in words:
                 if taken and length + len(subwords) > room:
                     yield Piece(start, tuple(taken), length, *about)
                     start, taken, length = start + len(taken), [], 0
@@ -130,24 +145,32 @@ class WindowCutter:
         opens_turn = previous is None or previous.turn != piece.turn
         return piece.length + (len(self._turn_marker(piece)) if opens_turn else 0)
 
-    def cut(self, document: Document, first_window_share: float = 1.0) -> Iterator[Window]:
+    def layouts(self, document: Document, first_window_share: float = 1.0) -> Iterator[Layout]:
         """Training shortens the first window at random, to move all the later cuts."""
-        room = (self._architecture.window - 2) * first_window_share
+        full = self._architecture.window - 2
+        room = full * first_window_share
         context: list[Piece] = []
         body: list[Piece] = []
         used = known_speakers = 0
-        for piece in self._pieces(document):
-            if body and used + self._cost(piece, body[-1]) > room:
-                window = self._window(context, body, known_speakers)
-                yield window
-                known_speakers += len(window.new_speakers)
-                context, body = self._context(body), []
-                used = sum(map(self._cost, context, [None, *context]))
-                room = self._architecture.window - 2
-            used += self._cost(piece, next(reversed(body or context), None))
-            body.append(piece)
+        for _, turn in groupby(self._pieces(document), attrgetter("turn")):
+            pieces = list(turn)
+            # A short turn is kept whole, so that it leaves the window before it as it was cached.
+            whole = self._cost(pieces[0], None) + sum(piece.length for piece in pieces[1:])
+            needed = whole if whole <= full // _WHOLE_TURN_SHARE else 0
+            for piece in pieces:
+                if body and used + max(needed, self._cost(piece, body[-1])) > room:
+                    yield Layout(context, body, known_speakers, used + 1)
+                    known_speakers = max(known_speakers, *(p.speaker + 1 for p in body))
+                    context, body, room = self._context(body), [], full
+                    used = sum(map(self._cost, context, [None, *context]))
+                used += self._cost(piece, next(reversed(body or context), None))
+                body.append(piece)
+                needed = 0
         if body:
-            yield self._window(context, body, known_speakers)
+            yield Layout(context, body, known_speakers, used + 1)
+
+    def cut(self, document: Document, first_window_share: float = 1.0) -> Iterator[Window]:
+        return map(self.window, self.layouts(document, first_window_share))
 
     def _context(self, body: list[Piece]) -> list[Piece]:
         used = 0
@@ -157,7 +180,8 @@ class WindowCutter:
                 return body[len(body) - kept :]
         return body
 
-    def _window(self, context: list[Piece], body: list[Piece], known_speakers: int) -> Window:
+    def window(self, layout: Layout) -> Window:
+        context, body, known_speakers, _ = layout
         ids = [self._start]
         rows: list[tuple[int, int, int, int]] = []
         turn = None

@@ -164,10 +164,12 @@ def span_at(document: Document, message: int, part: int | None, offsets: Offsets
 
 def place_of(document: Document, span: Span) -> Place:
     """Where a span stands. It never holds just one half of a pair of Markdown marks."""
+    if span[1] - span[0] == 1:
+        return document.places[span[0]]
     places = document.places[span[0] : span[1]]
     first, last = places[0], places[-1]
     start, end, content = first.start, last.end, first.content
-    if len(places) == 1 or not _MARK.search(content, start, end):
+    if not _MARK.search(content, start, end):
         return Place(first.message, first.part, start, end, content)
     unpaired: list[tuple[str, Place]] = []
     for before, after in pairwise(places):
@@ -191,9 +193,11 @@ def plain_text(document: Document, span: Span) -> str:
     if not document.places:
         return document.text(span)
     places = document.places[span[0] : span[1]]
+    spaced = document.text(span)
+    if places[0].content[places[0].start : places[-1].end] == spaced:
+        return spaced
     text = document.words[span[0]]
     for before, after in pairwise(places):
         gap = before.content[before.end : after.start]
-        spaced = gap == " " or any(map(str.isspace, gap))
-        text += " " * spaced + after.content[after.start : after.end]
+        text += " " * any(map(str.isspace, gap)) + after.content[after.start : after.end]
     return text

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import torch
 
-from model.backend import Floats, LinkInput, Ranking, SpanInput
+from model.backend import Backend, Floats, LinkInput, Ranking, SpanInput
 from model.network.network import Network
 from model.windows import Integers
 
 
-class TorchBackend:
+class TorchBackend(Backend):
     batch_subwords = 1024
 
     def __init__(self, network: Network) -> None:

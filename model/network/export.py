@@ -28,7 +28,7 @@ from ua_format.files import atomic_output
 
 _SPAN_AXES = {
     "hidden": {0: "subwords"},
-    **{name: {0: "words"} for name in ("first_subword", "last_subword", "is_name", "logits")},
+    **{n: {0: "words"} for n in ("first_subword", "last_subword", "is_name", "possible", "logits")},
 }
 _LINK_AXES = {
     "hidden": {0: "subwords"},
@@ -96,7 +96,7 @@ def write_model(
     hidden = np.zeros((subwords, network.encoder.width), np.float32)
     positions, scheme = np.arange(words), np.zeros(1, np.int64)
     is_name = np.zeros((words, architecture.max_mention_words), np.int64)
-    spans = SpanInput(hidden, positions, positions, is_name, scheme)
+    spans = SpanInput(hidden, positions, positions, is_name, scheme, is_name + positions[:, None] < 3)
     links = LinkInput(
         *(hidden, positions, positions, positions, scheme),
         np.zeros((remembered, architecture.mention_width), np.float32),

@@ -49,20 +49,22 @@ class SpanScorer(nn.Module):
         last_subword: Tensor,  # [words]
         is_name: Tensor,  # [words, max_words]
         scheme: Tensor,  # [1]
+        possible: Tensor,  # [words, max_words]
     ) -> Tensor:
-        """Logits [first word, further words, class]."""
+        """Logits [first word, further words, class]. An impossible span is surely no mention."""
         hidden = self.dropout(hidden)
         opening = self.opening(hidden[first_subword]) + self.scheme(scheme)
         closing = self.closing(hidden[last_subword])
-        words = first_subword.shape[0]
-        last = torch.arange(words, device=hidden.device)[:, None]
-        last = (last + torch.arange(self.max_words, device=hidden.device)).clamp(max=words - 1)
-        joint = opening[:, None] + functional.embedding(last, closing) + self.length.weight
+        first, extra = possible.nonzero().unbind(dim=1)  # each [spans]
+        last, cell = first + extra, first * self.max_words + extra
+        joint = opening.index_select(0, first) + closing.index_select(0, last) + self.length(extra)
         affinity = self.query(functional.gelu(opening)) @ self.key(functional.gelu(closing)).T
-        logits = self.classify(functional.gelu(joint))
-        logits = logits + (affinity.gather(1, last) * _BILINEAR_WIDTH**-0.5)[..., None]
-        logits = logits + is_name[..., None].float() * self.name_bonus * 10
-        return torch.cat([torch.zeros_like(logits[..., :1]), logits], dim=2)
+        affinity = affinity.flatten().index_select(0, first * affinity.shape[1] + last)
+        logits = self.classify(functional.gelu(joint)) + affinity[:, None] * _BILINEAR_WIDTH**-0.5
+        logits = logits + is_name.flatten()[cell, None].float() * self.name_bonus * 10
+        table = logits.new_full((possible.flatten().shape[0], SPAN_CLASSES - 1), BARRED)
+        table = table.index_put((cell,), logits).view(-1, self.max_words, SPAN_CLASSES - 1)
+        return torch.cat([torch.zeros_like(table[..., :1]), table], dim=2)
 
 
 class Linker(nn.Module):

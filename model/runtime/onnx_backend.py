@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
-from time import perf_counter
+from threading import get_ident
+from time import perf_counter, thread_time
 from typing import Any
 
 import numpy as np
@@ -23,6 +27,9 @@ _GPU_BATCH_SUBWORDS = 8192
 # Few distinct shapes let the GPU reuse its memory plans and kernels.
 _GPU_LENGTH_STEP = 64
 _ERRORS_ONLY = 3
+# One thread decodes for all lanes, and each holds a window's activations.
+_MOST_LANES = 16
+_WINDOWS_AHEAD_A_LANE = 4
 
 
 def _session(path: Path, provider: str, threads: int) -> Any:
@@ -51,24 +58,55 @@ def _session(path: Path, provider: str, threads: int) -> Any:
     return session
 
 
+def _run(session: Any, offered: dict[str, Any]) -> Any:
+    """A graph has only the inputs that its network uses."""
+    return session.run(None, {value.name: offered[value.name] for value in session.get_inputs()})
+
+
 class OnnxBackend:
-    def __init__(self, graphs: Path, device: str, threads: int) -> None:
+    def __init__(self, graphs: Path, device: str, threads: int, read_ahead: bool = False) -> None:
+        """With `read_ahead` a CPU's threads take a window each: more words a second than when
+        they share one, and a longer wait for any one. Only one thread may then call the backend.
+        """
         if device == "cuda":
             if _CUDA not in onnxruntime.get_available_providers():
                 raise ModelError("this build of ONNX Runtime has no CUDA support")
             with contextlib.redirect_stdout(sys.stderr):
                 onnxruntime.preload_dlls()
         provider = _CUDA if device == "cuda" else _CPU
+        self._lanes = min(threads, _MOST_LANES) if read_ahead and device == "cpu" else 0
+        self._pool = ThreadPoolExecutor(self._lanes or 1, "encoder")
+        self._started: dict[int, tuple[Integers, Future[Floats]]] = {}
+        threads = 1 if self._lanes else threads
         self._encoder = _session(graphs / ENCODER_GRAPH, provider, threads)
         self._spans = _session(graphs / HEAD_GRAPHS["spans"], provider, threads)
         self._links = _session(graphs / HEAD_GRAPHS["links"], provider, threads)
         # int8 takes its scales from the whole input, so batch mates would change an answer.
         self._pads = "lengths" in {value.name for value in self._encoder.get_inputs()}
         self.batch_subwords = _GPU_BATCH_SUBWORDS if self._pads and device == "cuda" else 0
-        self.encoder_seconds = 0.0
+        self._clock = thread_time if self._lanes else perf_counter
+        self._encoder_seconds: dict[int, float] = defaultdict(float)
+
+    @property
+    def encoder_seconds(self) -> float:
+        """With `read_ahead` on a CPU, processor time summed over threads."""
+        return sum(self._encoder_seconds.values())
+
+    def expect(self, windows: Iterable[Integers]) -> None:
+        if self._lanes:
+            self._started = {
+                id(ids): self._started.get(id(ids))
+                or (ids, self._pool.submit(lambda one: self._encode([one])[0], ids))
+                for ids in islice(windows, _WINDOWS_AHEAD_A_LANE * self._lanes)
+            }
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
-        started = perf_counter()
+        if all(id(ids) in self._started for ids in windows):
+            return [self._started.pop(id(ids))[1].result() for ids in windows]
+        return self._encode(windows)
+
+    def _encode(self, windows: Sequence[Integers]) -> list[Floats]:
+        started = self._clock()
         lengths = np.array([len(ids) for ids in windows], dtype=np.int32)
         if self._pads:
             longest = int(lengths.max() + -lengths.max() % _GPU_LENGTH_STEP)
@@ -78,12 +116,12 @@ class OnnxBackend:
         else:
             feeds = ({"ids": ids[None], "positions": np.arange(len(ids))} for ids in windows)
             hidden = [self._encoder.run(None, given)[0][0] for given in feeds]
-        self.encoder_seconds += perf_counter() - started
+        self._encoder_seconds[get_ident()] += self._clock() - started
         return [states[:length] for states, length in zip(hidden, lengths, strict=True)]
 
     def score_spans(self, given: SpanInput) -> Floats:
-        logits: Floats = self._spans.run(None, given._asdict())[0]
+        logits: Floats = _run(self._spans, given._asdict())[0]
         return logits
 
     def rank(self, given: LinkInput) -> Ranking:
-        return Ranking(*self._links.run(None, given._asdict()))
+        return Ranking(*_run(self._links, given._asdict()))

@@ -42,7 +42,7 @@ class TaughtDocument(Document):
     labels: Labels | None = None
 
 
-class _Listening:
+class _Listening(Backend):
     """A backend that keeps the span scores which pass through it."""
 
     def __init__(self, backend: Backend) -> None:

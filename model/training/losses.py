@@ -179,6 +179,7 @@ def window_loss(
         tensor(window.last_subword),
         tensor(name_spans(words, window, cast, max_words)),
         scheme,
+        tensor(possible_spans(window, max_words)),
     )
     classes, entities = _span_targets(visit, window, max_words)
     if visit.gold.is_taught:

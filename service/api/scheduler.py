@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import perf_counter
 
-from model.engine import Engine, Work
+from model.engine import Engine, Work, advance_first
 from service.api.problems import overloaded
 
 _LONG_TOKENS = 1024
@@ -91,15 +91,9 @@ class Scheduler:
     def _serve(self, batch: list[Ticket]) -> None:
         started, tokens = perf_counter(), sum(ticket.work.remaining for ticket in batch)
         try:
-            served = batch[: batch[0].engine.advance([ticket.work for ticket in batch])]
+            served = batch[: advance_first(batch[0].engine, [ticket.work for ticket in batch])]
         except Exception as error:
-            # Tried one by one, so that only the request at fault fails.
-            for ticket in batch if len(batch) > 1 else ():
-                if ticket.work.remaining:
-                    self._serve([ticket])
-                elif ticket.done.set_running_or_notify_cancel():
-                    ticket.done.set_result(None)
-            if len(batch) == 1 and batch[0].done.set_running_or_notify_cancel():
+            if batch[0].done.set_running_or_notify_cancel():
                 batch[0].done.set_exception(error)
             return
         seconds = perf_counter() - started
@@ -109,7 +103,7 @@ class Scheduler:
             for ticket in served:
                 ticket.model_seconds += seconds
                 self._tickets.remove(ticket)
-                if ticket.work.remaining:
-                    self._tickets.append(ticket)
-                elif ticket.done.set_running_or_notify_cancel():
-                    ticket.done.set_result(None)
+                self._tickets.append(ticket)
+        for ticket in batch:
+            if not ticket.work.remaining and ticket.done.set_running_or_notify_cancel():
+                ticket.done.set_result(None)

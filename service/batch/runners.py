@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import chain, takewhile
 from typing import Protocol
 
 from model.loading import LoadedModel, ModelChoice, load
+from model.streaming import resolve_stream
 from service.batch.files import Formats, Task
 from service.jobs.client import JobClient, JobError, QueueFullError
 from ua_format.document import Document
@@ -20,6 +23,8 @@ Outcomes = Iterator[tuple[Task, list[Failure]]]
 Advance = Callable[[float], None]
 """Takes the bytes of input that were just dealt with."""
 
+_END_OF_FILE = Document("", (), ())
+_HELD_BYTES = 8 * 2**20
 _JOBS_AHEAD = 64
 _FULL_QUEUE_SECONDS = 2
 
@@ -32,46 +37,79 @@ class Runner(Protocol):
 
 class LocalRunner:
     def __init__(self, choice: ModelChoice, formats: Formats) -> None:
-        self._choice, self._formats = choice, formats
+        self._choice, self._formats = replace(choice, read_ahead=True), formats
         self.digest = choice.identify()[1]
 
     @cached_property
-    def _model(self) -> LoadedModel:
+    def model(self) -> LoadedModel:
         return load(self._choice)
 
     def run(self, tasks: Sequence[Task], advance: Advance) -> Outcomes:
+        """All files go through one stream, so that a folder of short chats uses every core."""
+        unreadable: dict[Task, Exception] = {}
+
+        def documents() -> Iterator[Document]:
+            for task in tasks:
+                try:
+                    yield from self._read(task)
+                except (FormatError, OSError) as error:
+                    unreadable[task] = error
+                yield _END_OF_FILE
+
+        def on_progress(document: Document, share: float) -> None:
+            advance(share * sum(map(len, document.source.lines)) if document.source else 0)
+
+        def resolved() -> Iterator[tuple[Document, Document | Exception]]:
+            unread = documents()
+            for first in unread:  # The model is not loaded until a file proves readable.
+                if first is _END_OF_FILE:
+                    yield first, first
+                else:
+                    yield from resolve_stream(self.model.engine, chain([first], unread), on_progress)
+
+        stream = resolved()
         for task in tasks:
+            own = takewhile(lambda pair: pair[0] is not _END_OF_FILE, stream)
             failures: list[Failure] = []
             try:
-                self._annotate(task, advance, failures)
+                self._write(task, own, failures, unreadable)
             except (FormatError, OSError) as error:
                 failures.append(error)
+                deque(own, maxlen=0)
             yield task, failures
 
-    def _annotate(self, task: Task, advance: Advance, failures: list[Failure]) -> None:
-        if task.source.is_file():  # Read through once, so that a late error shows now.
-            documents = sum(1 for _ in read_documents(task.source, self._formats.input))
-            check_room(self._formats.output or "", documents)
+    def _read(self, task: Task) -> Iterable[Document]:
+        """A file is read through first, so that a late error shows at once."""
+        documents = read_documents(task.source, self._formats.input)
+        if not task.source.is_file():
+            return documents
+        if task.size <= _HELD_BYTES:
+            held = list(documents)
+            check_room(self._formats.output or "", len(held))
+            return held
+        check_room(self._formats.output or "", sum(1 for _ in documents))
+        return read_documents(task.source, self._formats.input)
 
-        def resolved(document: Document) -> Document:
-            engine = self._model.engine
-            size = sum(map(len, document.source.lines)) if document.source else 0
-            try:
-                work = engine.begin(document)
-                total = work.remaining
-                while before := work.remaining:
-                    engine.advance([work])
-                    advance(size * (before - work.remaining) / total)
-                return work.result().document
-            except Exception as error:
-                failures.append(
-                    f"{task.source}: the model failed on {quoted(document.id)}: {error!r}"
-                )
-                return document.with_entities(())
+    def _write(
+        self,
+        task: Task,
+        outcomes: Iterator[tuple[Document, Document | Exception]],
+        failures: list[Failure],
+        unreadable: dict[Task, Exception],
+    ) -> None:
+        def documents() -> Iterator[Document]:
+            for original, outcome in outcomes:
+                if isinstance(outcome, Exception):
+                    cause = f"the model failed on {quoted(original.id)}: {outcome!r}"
+                    failures.append(f"{task.source}: {cause}")
+                yield original.with_entities(()) if isinstance(outcome, Exception) else outcome
+            if task in unreadable:
+                raise unreadable[task]
 
+        annotated = documents()
+        first = next(annotated)  # An unreadable file must not leave an empty folder behind.
         with atomic_output(task.target) as stream:
-            originals = read_documents(task.source, self._formats.input)
-            write_stream(map(resolved, originals), stream, self._formats.output)
+            write_stream(chain([first], annotated), stream, self._formats.output)
 
 
 class RemoteRunner:

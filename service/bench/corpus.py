@@ -5,13 +5,15 @@ from __future__ import annotations
 import sys
 from dataclasses import replace
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 
 import psutil
 
-from model.loading import ModelChoice, load
+from model.errors import ModelError
+from model.loading import ModelChoice
+from service.batch.files import Formats, Task
+from service.batch.runners import LocalRunner
 from ua_format.document import Document
-from ua_format.files import read_documents, write_documents
 
 GROWTH = 10
 
@@ -35,23 +37,22 @@ def _repeated(document: Document, times: int) -> Document:
 
 
 def measure(
-    choice: ModelChoice, files: list[Path], output: Path, sample: Document
+    choice: ModelChoice, files: list[Path], words: int, output: Path, sample: Document
 ) -> dict[str, float]:
-    loaded = load(choice)
-    words, started = 0, perf_counter()
-
-    def resolve(document: Document) -> Document:
-        nonlocal words
-        words += len(document.words)
-        return loaded.resolve(document).document
-
-    for file in files:
-        write_documents(map(resolve, read_documents(file)), output)
-    seconds = perf_counter() - started
+    runner = LocalRunner(choice, Formats(None, None))
+    loaded = runner.model
+    tasks = [Task(file, output / f"{number}{file.suffix}") for number, file in enumerate(files)]
+    started, started_cpu = perf_counter(), process_time()
+    for _, failures in runner.run(tasks, lambda _: None):
+        if failures:
+            raise ModelError(str(failures[0]))
+    seconds, cpu_seconds = perf_counter() - started, process_time() - started_cpu
+    # On a CPU several windows are encoded at once, so the share is one of processor time.
+    total = cpu_seconds if loaded.device == "cpu" else seconds
     figures = {
         "words": words,
         "words_per_second": words / seconds,
-        "encoder_share": getattr(loaded.backend, "encoder_seconds", 0) / seconds,
+        "encoder_share": getattr(loaded.backend, "encoder_seconds", 0) / total,
         "peak_mb": peak_megabytes(),
     }
 

@@ -102,7 +102,7 @@ def bench(
         say("Annotating.")
         with ProcessPoolExecutor(1, get_context("spawn")) as child:
             figures = child.submit(
-                corpus.measure, choice, files, Path(folder) / "out", sample
+                corpus.measure, choice, files, words, Path(folder) / "out", sample
             ).result()
     if not find_spec("transformers"):
         warn("the PyTorch baselines need the `train` extra")

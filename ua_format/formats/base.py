@@ -228,6 +228,13 @@ def named_brackets(entities: Iterable[Entity]) -> tuple[dict[int, list[str]], di
 
 def without_crossings(entities: Sequence[Entity], tolerance: int = 0) -> list[Entity]:
     crossing = crossing_spans((span for entity in entities for span in entity.spans), tolerance)
-    kept = [replace(e, spans=tuple(s for s in e.spans if s not in crossing)) for e in entities]
+    kept = [
+        replace(e, spans=tuple(s for s in e.spans if s not in crossing)) if crossing else e
+        for e in entities
+    ]
     ids = {entity.id for entity in kept if entity.spans}
-    return [replace(e, members=tuple(m for m in e.members if m in ids)) for e in kept if e.spans]
+    return [
+        replace(e, members=tuple(m for m in e.members if m in ids)) if e.members else e
+        for e in kept
+        if e.spans
+    ]

@@ -23,6 +23,7 @@ HEADER = (
 )
 _FORM, _IDENTITY, _BRIDGING, _DEIXIS, _REFERENCE, _NOM_SEM = 1, 10, 11, 12, 13, 14
 _NON_REFERRING = "-Pseudo"
+_OPENER = "(EntityID="
 _BRACKET = re.compile(r"\(([^()]*)|\)")
 _MIN_ID_WIDTH = 4
 
@@ -33,9 +34,12 @@ def split(lines: Iterable[str]) -> Iterator[list[str]]:
 
 def _cells(text: str) -> list[str]:
     """A row's cells, padded to all columns but NOM_SEM."""
-    cells = [cell.strip(" ") or "_" for cell in text.split("\t")]
-    if len(cells) <= _IDENTITY or any(" " in cell for cell in cells[_FORM + 1 :]):
-        cells = re.split(r"[ \t]+", text)
+    if text.isprintable():  # Spaces are its only separators, as in the corpora.
+        cells = text.split()
+    else:
+        cells = [cell.strip(" ") or "_" for cell in text.split("\t")]
+        if len(cells) <= _IDENTITY or " " in "".join(cells[_FORM + 1 :]):
+            cells = re.split(r"[ \t]+", text)
     return cells + ["_"] * (_NOM_SEM - len(cells))
 
 
@@ -44,8 +48,10 @@ def _check_row(text: str, cells: list[str], line: int) -> None:
         raise FormatError(
             f"expected a CoNLL-UA row (a word's number, then the word), found {quoted(text)}", line
         )
+    if text.count(_OPENER) == cells[_IDENTITY].count(_OPENER):
+        return
     for column, cell in enumerate(cells):
-        if column not in (_FORM, _IDENTITY, _DEIXIS) and "(EntityID=" in cell:
+        if column not in (_FORM, _IDENTITY, _DEIXIS) and _OPENER in cell:
             raise FormatError(
                 f"IDENTITY must be column {_IDENTITY + 1}, but is column {column + 1}", line
             )
@@ -154,10 +160,8 @@ def _aligned(rows: list[list[str]]) -> list[str]:
     """Rows padded as in the corpora; the empty NOM_SEM leaves two trailing spaces."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     widths[0] = max(widths[0], _MIN_ID_WIDTH)
-    return [
-        "".join(cell.ljust(width + 2) for cell, width in zip(row, widths, strict=True))
-        for row in rows
-    ]
+    template = "".join([f"%-{width + 2}s" for width in widths])
+    return [template % tuple(row) for row in rows]
 
 
 def render(document: Document) -> str:

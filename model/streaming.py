@@ -1,0 +1,76 @@
+"""Resolves many documents in order, with the next few already open.
+
+That lets a CPU encode a window on every core, and a GPU fill its batches across documents.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from model.engine import Engine, Work, advance_first
+from ua_format.document import Document
+
+_OPEN_SUBWORDS = 16_384
+_OPEN_DOCUMENTS = 64
+
+OnProgress = Callable[[Document, float], None]
+"""Takes a document and the share of it that was just read."""
+
+
+@dataclass
+class _Open:
+    document: Document
+    work: Work | Exception
+    total: int = 0
+    reported: int = 0
+
+    @property
+    def remaining(self) -> int:
+        return 0 if isinstance(self.work, Exception) else self.work.remaining
+
+
+def _begin(engine: Engine, document: Document) -> _Open:
+    try:
+        work = engine.begin(document)
+    except Exception as error:
+        return _Open(document, error)
+    return _Open(document, work, work.remaining)
+
+
+def resolve_stream(
+    engine: Engine, documents: Iterable[Document], on_progress: OnProgress = lambda *_: None
+) -> Iterator[tuple[Document, Document | Exception]]:
+    """Each document, with itself resolved or with what went wrong."""
+    waiting, opened = iter(documents), deque[_Open]()
+
+    def open_more() -> None:
+        # The first is not counted, so that a long one still has the next open behind it.
+        while len(opened) < _OPEN_DOCUMENTS and (
+            not opened or sum(o.remaining for o in opened) - opened[0].remaining < _OPEN_SUBWORDS
+        ):
+            if (document := next(waiting, None)) is None:
+                return
+            opened.append(_begin(engine, document))
+
+    open_more()
+    while opened:
+        first = opened[0]
+        outcome: Document | Exception
+        try:
+            while first.remaining:
+                works = [o.work for o in opened if not isinstance(o.work, Exception)]
+                advance_first(engine, [work for work in works if work.remaining])
+                done = first.total - first.remaining
+                on_progress(first.document, (done - first.reported) / first.total)
+                first.reported = done
+            if not first.reported:
+                on_progress(first.document, 1)
+            work = first.work
+            outcome = work if isinstance(work, Exception) else work.result().document
+        except Exception as error:
+            outcome = error
+        opened.popleft()
+        open_more()
+        yield first.document, outcome
