@@ -17,6 +17,10 @@ THIRD_PERSON = {"it", "its", "they", "them", "their", "he", "him", "his", "she",
 MUDOCO_DIALOGUES_A_DOMAIN = 40
 
 
+def read_test_set(data: Path, title: str) -> list[Document]:
+    return list(read_documents(data / f"CODI-CRAC21-Corpus/{TEST_SETS[title]}.CONLLUA"))
+
+
 def mudoco(data: Path) -> list[Document]:
     documents = []
     for path in sorted(data.glob("mudoco/jsonlines_output/*.eval.jsonlines")):
@@ -69,8 +73,8 @@ def report(data: Path, model: str) -> None:
         "| Test set | CoNLL F1 | 95% interval | Mentions | Non-referring | Split |"
     )
     print("|---|---|---|---|---|---|")
-    for title, name in TEST_SETS.items():
-        key = list(read_documents(data / f"CODI-CRAC21-Corpus/{name}.CONLLUA"))
+    for title in TEST_SETS:
+        key = read_test_set(data, title)
         scores = score(key, [resolver.resolve(document.with_entities(())) for document in key])
         low, high = bootstrap.interval(scores)
         others = [

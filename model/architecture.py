@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 Positive = Annotated[int, Meta(ge=1)]
 Count = Annotated[int, Meta(ge=0)]
 Probability = Annotated[float, Meta(ge=0, le=1)]
+HigherOrder = Literal[
+    "attended-antecedent", "entity-equalization", "span-clustering", "cluster-merging"
+]
 
 
 class EncoderSource(Struct, frozen=True, forbid_unknown_fields=True):
@@ -18,6 +21,13 @@ class EncoderSource(Struct, frozen=True, forbid_unknown_fields=True):
     revision: str
     sha256: dict[str, str] = {}
     """By file name. Training fills in those that a recipe leaves out."""
+
+
+class Merging(Struct, frozen=True, forbid_unknown_fields=True):
+    """How cluster merging takes its mentions, and pools an entity's vectors."""
+
+    order: Literal["sequential", "easy-first"] = "sequential"
+    pooling: Literal["mean", "max"] = "max"
 
 
 class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
@@ -44,6 +54,10 @@ class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
     """Candidates that pass from the cheap score to the full one."""
     schemes: tuple[str, ...] = ("arrau",)
     """Annotation schemes met in training. The model answers in the first."""
+    higher_order: HigherOrder | None = None
+    merging: Merging = Merging()
+    fusion: Literal["syntax", "roles", "attention"] | None = None
+    """Each level includes those before it."""
 
     def __post_init__(self) -> None:
         if self.context > self.window // 2:
@@ -60,3 +74,5 @@ class Decoding(Struct, frozen=True, forbid_unknown_fields=True):
     speaker_correction: Probability = 0.0
     """The share of votes taken from another speaker's entity for "I", or one's own for "you"."""
     singletons: bool = True
+    higher_order: bool = True
+    """False switches off the architecture's method, if it has one."""

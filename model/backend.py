@@ -8,9 +8,20 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from model.windows import Integers
+from model.windows import Integers, Window
 
 Floats = NDArray[np.float32]
+
+
+class FusionInput(NamedTuple):
+    hidden: Floats  # [subwords, encoder width]
+    first_subword: Integers  # [words]
+    last_subword: Integers  # [words]
+    sentence: Integers  # [words]
+
+    @classmethod
+    def of(cls, window: Window, hidden: Any) -> FusionInput:
+        return cls(hidden, window.first_subword, window.last_subword, window.piece_of_word)
 
 
 class SpanInput(NamedTuple):
@@ -32,6 +43,8 @@ class LinkInput(NamedTuple):
     features: NDArray[np.int32]  # [features, mentions, candidates]
     bias: Floats  # [mentions, candidates]
     shortlisted: NDArray[Any]  # scalar
+    entities: Integers  # [candidates] see `first_of_entity`
+    higher_order: NDArray[np.bool_]  # scalar
 
 
 class Ranking(NamedTuple):
@@ -50,6 +63,9 @@ class Backend(Protocol):
         """These will be passed to `encode`, in this order. A backend may start on them."""
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
+
+    def fuse(self, given: FusionInput) -> Floats:
+        """Only for an architecture with `fusion`."""
 
     def score_spans(self, given: SpanInput) -> Floats: ...
 

@@ -71,7 +71,9 @@ def detect_mentions(
     return sorted(found, key=lambda mention: reading_order((mention.first, mention.last)))
 
 
-def _members(ranking: Ranking, earlier: NDArray[np.bool_], threshold: float) -> dict[int, list[int]]:
+def _members(
+    ranking: Ranking, earlier: NDArray[np.bool_], threshold: float
+) -> dict[int, list[int]]:
     """By row, the candidates that may be part of that mention."""
     likely = earlier & (np.tanh(ranking.member_logits / 2) > 2 * threshold - 1)
     rows = np.flatnonzero(likely.sum(axis=1) > 1).tolist()

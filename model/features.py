@@ -32,6 +32,7 @@ MENTION = np.dtype(
         ("content", np.int32, _CONTENT_WORDS),
         ("entity", np.int32),
         ("entity_size", np.int32),  # mentions of the entity up to this one
+        ("decoded", np.int32),  # in training, where `entity` is gold
     ]
 )
 Mentions = NDArray[Any]
@@ -111,7 +112,7 @@ def describe_mentions(
                 *(piece.sentence, piece.turn, piece.speaker, piece.addressee, form_of(span)),
                 *(_hash(" ".join(lowered)), _hash(name_key(span)), _hash(lowered[-1])),
                 (content + [_NO_WORD] * _CONTENT_WORDS)[:_CONTENT_WORDS],
-                *(0, 0),
+                *(0, 0, 0),
             )
         )
     return np.array(rows, dtype=MENTION)

@@ -16,7 +16,7 @@ from model.errors import ModelError
 
 FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
-HEAD_GRAPHS = {"spans": "spans.onnx", "links": "links.onnx"}
+HEAD_GRAPHS = {"spans": "spans.onnx", "links": "links.onnx", "fusion": "fusion.onnx"}
 SHIPPED = Path(__file__).parent / "shipped"
 
 
@@ -28,6 +28,11 @@ class Manifest(msgspec.Struct, frozen=True):
     min_confidence: float = 0.8
     """The default threshold for rewriting."""
     provenance: dict[str, Any] = {}
+
+    @property
+    def head_graphs(self) -> dict[str, str]:
+        has_fusion = self.architecture.fusion is not None
+        return {head: file for head, file in HEAD_GRAPHS.items() if has_fusion or head != "fusion"}
 
 
 class _Version(msgspec.Struct):
@@ -63,7 +68,7 @@ class ModelFolder:
             manifest = msgspec.json.decode(text, type=Manifest)
         except msgspec.DecodeError as error:
             raise ModelError(f"{path / MANIFEST}: {error}") from None
-        for name in (WEIGHTS, *HEAD_GRAPHS.values()):
+        for name in (WEIGHTS, *manifest.head_graphs.values()):
             if not (path / name).is_file():
                 raise ModelError(f"the model folder {path} lacks {name}")
         return cls(path, manifest)
@@ -73,7 +78,7 @@ class ModelFolder:
         """Identifies the network, whatever the decoding settings."""
         encoder = self.manifest.architecture.encoder
         digest = hashlib.sha256(msgspec.json.encode(encoder, order="sorted"))
-        for name in (WEIGHTS, *HEAD_GRAPHS.values()):
+        for name in (WEIGHTS, *self.manifest.head_graphs.values()):
             digest.update((self.path / name).read_bytes())
         return digest.hexdigest()
 

@@ -41,3 +41,9 @@ def shortlist_bias(remembered: int, new: int, architecture: Architecture) -> NDA
     gap = np.arange(remembered, remembered + new)[:, None] - np.arange(remembered + new)
     nearest = gap <= architecture.ranked_candidates // _NEAREST_SHARE
     return np.where(gap <= 0, BARRED, nearest * _NEAREST_BONUS).astype(np.float32)
+
+
+def first_of_entity(remembered: Integers, new: int) -> Integers:
+    """For each candidate, the first one of its entity. The new mentions have none yet."""
+    _, first, entity = np.unique(remembered, return_index=True, return_inverse=True)
+    return np.concatenate([first[entity], np.arange(len(remembered), len(remembered) + new)])

@@ -14,7 +14,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from model.architecture import Architecture, Decoding
-from model.backend import Backend, Floats, LinkInput, SpanInput
+from model.backend import Backend, Floats, FusionInput, LinkInput, SpanInput
 from model.decoding import detect_mentions, link_mentions
 from model.engine import Work
 from model.features import (
@@ -27,7 +27,7 @@ from model.features import (
     spans_with_letters,
 )
 from model.findings import Finding, Resolution, assemble
-from model.memory import mentions_to_keep, shortlist_bias
+from model.memory import first_of_entity, mentions_to_keep, shortlist_bias
 from model.participants import Participants
 from model.windows import Cast, Layout, Window, WindowCutter
 from ua_format.document import Document
@@ -147,6 +147,8 @@ class Ranker:
     ) -> Progress:
         architecture, words = self._architecture, document.words
         cast, max_words = before.cast.extended(window), architecture.max_mention_words
+        if architecture.fusion:
+            hidden = self._backend.fuse(FusionInput.of(window, hidden))
         is_name = name_spans(words, window, cast, max_words)
         possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
         subwords = window.first_subword, window.last_subword
@@ -172,6 +174,8 @@ class Ranker:
                     pair_features(mentions, table, cast),
                     shortlist_bias(len(before.mentions), len(mentions), architecture),
                     np.array(min(architecture.ranked_candidates, len(table)), dtype=np.int64),
+                    first_of_entity(before.mentions["entity"], len(mentions)),
+                    np.array(self._decoding.higher_order),
                 )
             )
             participants = Participants(before.participants)

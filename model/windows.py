@@ -127,7 +127,9 @@ class WindowCutter:
                 latest, addressee = speaker, latest
             about = (index, sentence.turn, speaker, NOBODY if name is None else addressee, name)
             start, length = sentence.start + sentence.label_words, 0
-            words = [self._subwords(w[:_WORD_CHARACTERS]) for w in document.words[start : sentence.end]]
+            words = [
+                self._subwords(w[:_WORD_CHARACTERS]) for w in document.words[start : sentence.end]
+            ]
             if 0 < (total := sum(map(len, words))) <= room:
                 yield Piece(start, tuple(words), total, *about)
                 continue

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 
-from model.backend import Backend, Floats, LinkInput, Ranking, SpanInput
+from model.backend import Backend, Floats, FusionInput, LinkInput, Ranking, SpanInput
 from model.network.network import Network
 from model.windows import Integers
+
+Encode = Callable[[Sequence[Integers]], list[Floats]]
 
 
 class TorchBackend(Backend):
     batch_subwords = 1024
 
-    def __init__(self, network: Network) -> None:
-        self._network = network.eval()
+    def __init__(self, network: Network, frozen: Encode | None = None) -> None:
+        self._network, self._frozen = network.eval(), frozen
 
     @torch.no_grad()
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
+        if self._frozen:
+            return self._frozen(windows)
         hidden = self._network.encoder([self._network.tensor(ids) for ids in windows])
         return [states.cpu().numpy() for states in hidden]
+
+    @torch.no_grad()
+    def fuse(self, given: FusionInput) -> Floats:
+        assert self._network.fusion
+        fused: Floats = self._network.fusion(*map(self._network.tensor, given)).cpu().numpy()
+        return fused
 
     @torch.no_grad()
     def score_spans(self, given: SpanInput) -> Floats:

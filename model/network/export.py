@@ -18,14 +18,18 @@ import torch
 from safetensors.numpy import save
 from torch import Tensor, nn
 
-from model.backend import LinkInput, Ranking, SpanInput
+from model.backend import FusionInput, LinkInput, Ranking, SpanInput
 from model.features import PAIR_FEATURE_SIZES
 from model.folder import HEAD_GRAPHS, MANIFEST, WEIGHTS, Manifest
 from model.network.network import Network
-from model.runtime.encoder_graph import OPSET
 from model.windows import Integers
 from ua_format.files import atomic_output
 
+_OPSET = 18
+_FUSION_AXES = {
+    **{name: {0: "subwords"} for name in ("hidden", "fused")},
+    **{name: {0: "words"} for name in ("first_subword", "last_subword", "sentence")},
+}
 _SPAN_AXES = {
     "hidden": {0: "subwords"},
     **{n: {0: "words"} for n in ("first_subword", "last_subword", "is_name", "possible", "logits")},
@@ -34,6 +38,7 @@ _LINK_AXES = {
     "hidden": {0: "subwords"},
     "remembered": {0: "remembered"},
     "features": {1: "mentions", 2: "candidates"},
+    "entities": {0: "candidates"},
     "bias": {0: "mentions", 1: "candidates"},
     **{
         n: {0: "mentions"}
@@ -44,7 +49,10 @@ _LINK_AXES = {
 
 
 def _graph(
-    head: nn.Module, example: SpanInput | LinkInput, outputs: tuple[str, ...], axes: dict[str, Any]
+    head: nn.Module,
+    example: FusionInput | SpanInput | LinkInput,
+    outputs: tuple[str, ...],
+    axes: dict[str, Any],
 ) -> bytes:
     """The head's graph, with its weights as inputs under their own names."""
     head = copy.deepcopy(head).cpu().eval()
@@ -63,11 +71,11 @@ def _graph(
             dynamic_axes=axes,
             export_params=False,
             do_constant_folding=False,
-            opset_version=OPSET,
+            opset_version=_OPSET,
             dynamo=False,
         )
     inputs = {value.name for value in onnx.load_from_string(buffer.getvalue()).graph.input}
-    assert inputs == {*example._fields, *head.state_dict()}, "the exporter renamed a weight"
+    assert inputs - {*example._fields} == {*head.state_dict()}, "the exporter renamed a weight"
     return buffer.getvalue()
 
 
@@ -93,20 +101,35 @@ def write_model(
 ) -> None:
     architecture = network.architecture
     subwords, words, remembered = 11, 5, 2
-    hidden = np.zeros((subwords, network.encoder.width), np.float32)
+    hidden = np.zeros((subwords, network.width), np.float32)
     positions, scheme = np.arange(words), np.zeros(1, np.int64)
     is_name = np.zeros((words, architecture.max_mention_words), np.int64)
-    spans = SpanInput(hidden, positions, positions, is_name, scheme, is_name + positions[:, None] < 3)
+    spans = SpanInput(
+        hidden,
+        positions,
+        positions,
+        is_name,
+        scheme,
+        positions[:, None] + np.arange(is_name.shape[1]) < words,
+    )
     links = LinkInput(
         *(hidden, positions, positions, positions, scheme),
         np.zeros((remembered, architecture.mention_width), np.float32),
         np.zeros((len(PAIR_FEATURE_SIZES), words, remembered + words), np.int32),
         np.zeros((words, remembered + words), np.float32),
         np.array(3),
+        np.arange(remembered + words),
+        np.array(True),
     )
     stored = {**network.trained(), **_input_statistics(network, typical_windows)}
     tensors = {name: value.detach().cpu().half().numpy() for name, value in stored.items()}
-    files = {
+    files = {}
+    if network.fusion:
+        given = FusionInput(
+            hidden[:, : network.encoder.width], positions, positions, positions // 3
+        )
+        files[HEAD_GRAPHS["fusion"]] = _graph(network.fusion, given, ("fused",), _FUSION_AXES)
+    files |= {
         HEAD_GRAPHS["spans"]: _graph(network.spans, spans, ("logits",), _SPAN_AXES),
         HEAD_GRAPHS["links"]: _graph(network.links, links, Ranking._fields, _LINK_AXES),
         WEIGHTS: save(tensors),

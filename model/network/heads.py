@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -67,6 +69,37 @@ class SpanScorer(nn.Module):
         return torch.cat([torch.zeros_like(table[..., :1]), table], dim=2)
 
 
+class Pairs(NamedTuple):
+    """A window's mentions, each against its shortlist. They are the last of the candidates."""
+
+    candidates: Tensor  # [candidates, width]
+    features: Tensor  # [features, mentions, candidates]
+    rough: Tensor  # [mentions, candidates]
+    shortlist: Tensor  # [mentions, shortlisted] index among the candidates
+    entities: Tensor  # [candidates] the first candidate known to be of the same entity
+    higher_order: Tensor  # scalar
+
+    @property
+    def remembered(self) -> int:
+        return self.rough.shape[1] - self.rough.shape[0]
+
+    @property
+    def mentions(self) -> Tensor:
+        return self.candidates[self.remembered :]
+
+
+class Scores(NamedTuple):
+    starts: Tensor  # [mentions]
+    links: Tensor  # [mentions, shortlisted]
+    members: Tensor  # [mentions, shortlisted]
+
+    def choices(self, pairs: Pairs) -> Tensor:
+        """[mentions, 1 + shortlisted]: starting an entity, then each link to an earlier mention."""
+        own = torch.arange(pairs.rough.shape[0], device=self.links.device) + pairs.remembered
+        links = self.links.masked_fill(pairs.shortlist >= own[:, None], BARRED)
+        return torch.cat([self.starts[:, None], links], dim=1)
+
+
 class Linker(nn.Module):
     """Scores all candidates roughly, then a shortlist of them in full."""
 
@@ -119,26 +152,20 @@ class Linker(nn.Module):
         scores: Tensor = affinity * _ROUGH_WIDTH**-0.5 + prior.sum(dim=0)
         return scores
 
-    def full_scores(
-        self,
-        mentions: Tensor,
-        candidates: Tensor,
-        features: Tensor,
-        rough: Tensor,
-        shortlist: Tensor,  # [mentions, shortlisted] index among the candidates
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits for starting an entity [mentions], for each link and for each membership."""
-        chosen = features.gather(2, shortlist.expand(features.shape[0], -1, -1))
+    def scores(self, pairs: Pairs) -> Scores:
+        """Logits for starting an entity, for each link and for each membership."""
+        mentions, candidates, shortlist = pairs.mentions, pairs.candidates, pairs.shortlist
+        chosen = pairs.features.gather(2, shortlist.expand(pairs.features.shape[0], -1, -1))
         product = mentions[:, None] * functional.embedding(shortlist, candidates)
-        pairs = (
+        hidden = (
             self.from_mention(mentions)[:, None]
             + functional.embedding(shortlist, self.from_candidate(candidates))
             + self.from_product(product)
             + self.from_features(self.features(chosen.permute(1, 2, 0)).flatten(2))
         )
-        scores = self.pair_scores(self.dropout(functional.gelu(pairs)))
-        links = scores[..., 0] + rough.gather(1, shortlist)
-        return self.new_entity(mentions)[:, 0], links, scores[..., 1]
+        logits = self.pair_scores(self.dropout(functional.gelu(hidden)))
+        links = logits[..., 0] + pairs.rough.gather(1, shortlist)
+        return Scores(self.new_entity(mentions)[:, 0], links, logits[..., 1])
 
     def forward(
         self,
@@ -151,11 +178,13 @@ class Linker(nn.Module):
         features: Tensor,
         bias: Tensor,  # [mentions, candidates]
         shortlisted: Tensor,  # scalar
+        entities: Tensor,
+        higher_order: Tensor,
     ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
-        """Inference: the mentions' vectors, their shortlists and `full_scores`."""
+        """Inference: the mentions' vectors, their shortlists and their `scores`."""
         mentions = self.embed(hidden, first_subword, last_subword, form, scheme)
         candidates = torch.cat([remembered, mentions])
         rough = self.rough_scores(mentions, candidates, features)
         shortlist = (rough + bias).topk(shortlisted, dim=1).indices  # type: ignore[arg-type]
-        scores = self.full_scores(mentions, candidates, features, rough, shortlist)
+        scores = self.scores(Pairs(candidates, features, rough, shortlist, entities, higher_order))
         return mentions, shortlist, *scores

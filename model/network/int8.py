@@ -32,7 +32,9 @@ class _Matrix:
             *(rounded, 1.0, _ZERO, self._packed, self._scale, self._offsets, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return product.mul_(step).addmm_(values.index_select(1, huge), self._exact.index_select(0, huge))
+        return product.mul_(step).addmm_(
+            values.index_select(1, huge), self._exact.index_select(0, huge)
+        )
 
 
 class _Product(torch.autograd.Function):

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from model.architecture import Architecture
 from model.errors import ModelError
 from model.network.encoder import Encoder
+from model.network.fusion.fusion import Fusion
 from model.network.heads import Linker, SpanScorer
+from model.network.higher_order import LINKERS
 
 
 class Network(nn.Module):
@@ -20,8 +22,11 @@ class Network(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.encoder = Encoder(architecture)
-        self.spans = SpanScorer(architecture, self.encoder.width)
-        self.links = Linker(architecture, self.encoder.width)
+        self.fusion = Fusion(architecture, self.encoder.width) if architecture.fusion else None
+        self.width = self.fusion.width if self.fusion else self.encoder.width
+        self.spans = SpanScorer(architecture, self.width)
+        linker = LINKERS[architecture.higher_order] if architecture.higher_order else Linker
+        self.links = linker(architecture, self.width)
 
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if value.requires_grad}

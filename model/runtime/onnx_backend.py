@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from model.backend import Floats, LinkInput, Ranking, SpanInput
+from model.backend import Floats, FusionInput, LinkInput, Ranking, SpanInput
 from model.errors import ModelError
 from model.folder import HEAD_GRAPHS
 from model.runtime.prepare import ENCODER_GRAPH
@@ -36,7 +36,7 @@ def _session(path: Path, provider: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = _ERRORS_ONLY
-    # Three sessions take turns; one that kept spinning would hold up the next.
+    # The sessions take turns; one that kept spinning would hold up the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # Every window has another length, so remembered allocation patterns would only pile up.
     options.enable_mem_pattern = False
@@ -79,8 +79,11 @@ class OnnxBackend:
         self._started: dict[int, tuple[Integers, Future[Floats]]] = {}
         threads = 1 if self._lanes else threads
         self._encoder = _session(graphs / ENCODER_GRAPH, provider, threads)
-        self._spans = _session(graphs / HEAD_GRAPHS["spans"], provider, threads)
-        self._links = _session(graphs / HEAD_GRAPHS["links"], provider, threads)
+        self._heads = {
+            head: _session(graphs / file, provider, threads)
+            for head, file in HEAD_GRAPHS.items()
+            if (graphs / file).exists() or head != "fusion"
+        }
         # int8 takes its scales from the whole input, so batch mates would change an answer.
         self._pads = "lengths" in {value.name for value in self._encoder.get_inputs()}
         self.batch_subwords = _GPU_BATCH_SUBWORDS if self._pads and device == "cuda" else 0
@@ -119,9 +122,13 @@ class OnnxBackend:
         self._encoder_seconds[get_ident()] += self._clock() - started
         return [states[:length] for states, length in zip(hidden, lengths, strict=True)]
 
+    def fuse(self, given: FusionInput) -> Floats:
+        fused: Floats = _run(self._heads["fusion"], given._asdict())[0]
+        return fused
+
     def score_spans(self, given: SpanInput) -> Floats:
-        logits: Floats = _run(self._spans, given._asdict())[0]
+        logits: Floats = _run(self._heads["spans"], given._asdict())[0]
         return logits
 
     def rank(self, given: LinkInput) -> Ranking:
-        return Ranking(*_run(self._links, given._asdict()))
+        return Ranking(*_run(self._heads["links"], given._asdict()))

@@ -16,7 +16,7 @@ from safetensors.numpy import load_file
 from model import pretrained
 from model.backend import Floats
 from model.errors import ModelError
-from model.folder import HEAD_GRAPHS, WEIGHTS, ModelFolder
+from model.folder import WEIGHTS, ModelFolder
 
 ENCODER_GRAPH = "encoder.onnx"
 PRECISIONS = ("int8", "fp16", "fp32")
@@ -53,7 +53,7 @@ def _write_graphs(folder: ModelFolder, precision: str, target: Path) -> None:
         return checkpoint.tensor(name) + np.float32(pretrained.LORA_SCALE) * change
 
     write_encoder(target / ENCODER_GRAPH, merged, checkpoint.shape, precision)
-    for head, file in HEAD_GRAPHS.items():
+    for head, file in folder.manifest.head_graphs.items():
         # A head's weights are inputs of its stored graph, under their names in the network.
         model = onnx.load(folder.path / file)
         for value in list(model.graph.input):

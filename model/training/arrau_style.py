@@ -7,9 +7,8 @@ predicates, expletives, coordinations, quantifiers and idioms as non-referring, 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from model.training.trees import Tree
+from model.training.trees import ParsedDocument, Tree
 from ua_format.document import Document, Entity, Span, crossing_spans
 
 _NOUNS = ("NOUN", "PROPN", "PRON", "NUM")
@@ -49,7 +48,8 @@ def _unmarked(tree: Tree, heads: set[int]) -> Iterator[Span]:
             yield min([word, *tree.dependants(word, *_WITHIN_NOUN_PHRASE)]), word + 1
 
 
-def in_arrau_style(document: Document, tree: Tree) -> Document:
+def in_arrau_style(document: ParsedDocument) -> Document:
+    tree = document.tree
     owners = {span: entity for entity in document.entities for span in entity.spans}
     heads = {span: tree.head_of(span) for span in owners}
     heads = {span: head for span, head in heads.items() if not _is_clause(tree, span, head)}
@@ -78,7 +78,9 @@ def in_arrau_style(document: Document, tree: Tree) -> Document:
             non_referring.add(span)
 
     kept = {
-        entity.id: [widened.get(s, s) for s in entity.spans if s in heads and s not in non_referring]
+        entity.id: [
+            widened.get(s, s) for s in entity.spans if s in heads and s not in non_referring
+        ]
         for entity in document.entities
     }
     referring = {span for spans in kept.values() for span in spans}
@@ -93,4 +95,4 @@ def in_arrau_style(document: Document, tree: Tree) -> Document:
         Entity(f"none-{start}-{end}", ((start, end),), referring=False)
         for start, end in sorted(non_referring - referring - barred)
     ]
-    return replace(document, entities=tuple(entities))
+    return Document(document.id, document.words, document.sentences, tuple(entities))

@@ -27,7 +27,8 @@ def fingerprint(
 ) -> str:
     digest = hashlib.sha256(msgspec.json.encode([earlier, msgspec.structs.replace(stage, dev=())]))
     for name in stage.train:
-        digest.update(msgspec.json.encode([corpora[name].scheme, corpora[name].partial]))
+        corpus = corpora[name]
+        digest.update(msgspec.json.encode([corpus.scheme, corpus.partial, corpus.teaches]))
         for document in documents[name]:
             speakers = [(s.start, s.turn, s.speaker) for s in document.sentences]
             entities = [(e.spans, e.members, e.referring) for e in document.entities]

@@ -16,7 +16,7 @@ from typing import IO, cast
 from model.errors import ModelError
 from model.training.arrau_style import in_arrau_style
 from model.training.recipe import Corpus
-from model.training.trees import read_tree
+from model.training.trees import ParsedDocument, read_treebank
 from ua_format.document import Document
 from ua_format.files import read_stream
 
@@ -28,14 +28,16 @@ def _matches(document: Document, patterns: Sequence[str]) -> bool:
 
 
 def _read(path: Path, corpus: Corpus) -> Iterator[Document]:
+    has_trees = corpus.arrau_style or corpus.teaches != "coreference"
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-        for document in read_stream(cast(IO[bytes], stream), str(path)):
+        read = read_treebank if has_trees else read_stream
+        for document in read(cast(IO[bytes], stream), str(path)):
             if not _matches(document, corpus.documents) or _matches(document, corpus.exclude):
                 continue
-            if corpus.arrau_style:
-                document = in_arrau_style(document, read_tree(document))
-            # Training needs neither, and they are most of a document's memory.
-            yield replace(document, source=None, places=())
+            if corpus.arrau_style and isinstance(document, ParsedDocument):
+                yield in_arrau_style(document)
+            else:  # Training needs neither, and they are most of a document's memory.
+                yield replace(document, source=None, places=())
 
 
 def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
@@ -48,8 +50,9 @@ def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
         if not paths:
             raise ModelError(f"corpus {name!r}: no file under {root} matches {pattern!r}")
         documents += [document for path in paths for document in _read(path, corpus)]
-    if not any(document.words if corpus.teacher else document.entities for document in documents):
-        raise ModelError(f"corpus {name!r} has no {'' if corpus.teacher else 'annotated '}document")
+    needs_entities = corpus.teaches == "coreference" and not corpus.teacher
+    if not any(document.entities if needs_entities else document.words for document in documents):
+        raise ModelError(f"corpus {name!r} has no {'annotated ' * needs_entities}document")
     if corpus.max_words:
         Random(0).shuffle(documents)
         totals = list(accumulate(len(document.words) for document in documents))

@@ -6,7 +6,7 @@ The labels are kept by word, so teacher and student need not share a tokenizer.
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 
 from model import pretrained
-from model.backend import Backend, Floats, LinkInput, Ranking, SpanInput
+from model.backend import Backend, Floats, FusionInput, LinkInput, Ranking, SpanInput
 from model.decoding import NO_MENTION, softmax
 from model.engine import finish
 from model.features import possible_spans
@@ -49,8 +49,14 @@ class _Listening(Backend):
         self._backend, self.batch_subwords = backend, backend.batch_subwords
         self.logits: list[Floats] = []
 
+    def expect(self, windows: Iterable[Integers]) -> None:
+        self._backend.expect(windows)
+
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
         return self._backend.encode(windows)
+
+    def fuse(self, given: FusionInput) -> Floats:
+        return self._backend.fuse(given)
 
     def score_spans(self, given: SpanInput) -> Floats:
         self.logits.append(self._backend.score_spans(given))
@@ -61,10 +67,10 @@ class _Listening(Backend):
 
 
 class Teacher:
-    def __init__(self, model: str, device: str, store: Path) -> None:
+    def __init__(self, model: str, device: str, threads: int | None, store: Path) -> None:
         folder = ModelFolder.open(model)
         self._manifest, self._store = folder.manifest, store / folder.digest
-        self._backend = load(ModelChoice(model, device)).backend
+        self._backend = load(ModelChoice(model, device, threads=threads, read_ahead=True)).backend
         tokenizer = pretrained.fetch(self._manifest.architecture.encoder, pretrained.TOKENIZER)
         self._cutter = WindowCutter(tokenizer, self._manifest.architecture)
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from model.backend import FusionInput
 from model.decoding import NO_MENTION, NON_REFERRING, REFERRING
 from model.features import (
     MENTION,
@@ -19,7 +20,8 @@ from model.features import (
     possible_spans,
 )
 from model.lexicon import Form
-from model.memory import BARRED, mentions_to_keep, shortlist_bias
+from model.memory import BARRED, first_of_entity, mentions_to_keep, shortlist_bias
+from model.network.heads import Pairs
 from model.network.network import Network
 from model.training.distillation import NEW_ENTITY
 from model.training.schedule import Visit
@@ -111,6 +113,13 @@ def _taught_link_loss(
     return -(network.tensor(targets) * by_entity).sum(dim=1)
 
 
+def _decode(table: Mentions, shortlist: list[list[int]], best: list[int]) -> None:
+    """Higher-order methods must learn on the entities that the network finds, not on gold."""
+    decoded = table["decoded"]
+    for row, (listed, choice) in enumerate(zip(shortlist, best, strict=True), -len(best)):
+        decoded[row] = decoded[listed[choice - 1]] if choice else table["number"][row]
+
+
 def _link_loss(
     network: Network, visit: Visit, cast: Cast, table: Mentions, vectors: Tensor, new: int
 ) -> Tensor:
@@ -138,11 +147,11 @@ def _link_loss(
         1, best_gold, anaphoric[:, None] * _FORCED
     )
     shortlist = priority.topk(min(architecture.ranked_candidates, len(table)), dim=1).indices
-    starts, links, members_logits = network.links.full_scores(
-        vectors[-new:], vectors, features, rough, shortlist
-    )
-    listed = allowed.gather(1, shortlist)
-    scores = torch.cat([starts[:, None], links.masked_fill(~listed, BARRED)], dim=1)
+    decoded = tensor(first_of_entity(table["decoded"][:-new], new))
+    pairs = Pairs(vectors, features, rough, shortlist, decoded, tensor(np.array(True)))
+    logits = network.links.scores(pairs)
+    listed, scores = allowed.gather(1, shortlist), logits.choices(pairs)
+    _decode(table, shortlist.tolist(), scores.argmax(dim=1).tolist())
     if visit.gold.is_taught:
         entities = np.where(listed.cpu(), table["entity"][shortlist.cpu().numpy()], _IGNORED)
         entities = np.pad(entities, ((0, 0), (1, 0)), constant_values=NEW_ENTITY)
@@ -151,10 +160,10 @@ def _link_loss(
         answers = torch.cat([~anaphoric[:, None], right.gather(1, shortlist)], dim=1)
         full_loss = _marginal_loss(scores, answers)
     member_loss = functional.binary_cross_entropy_with_logits(
-        members_logits,
+        logits.members,
         tensor(is_member).gather(1, shortlist).float(),
         weight=(listed & ~anaphoric[:, None]).float(),
-        pos_weight=members_logits.new_tensor(_TRUE_MEMBER_WEIGHT),
+        pos_weight=logits.members.new_tensor(_TRUE_MEMBER_WEIGHT),
         reduction="sum",
     )
     if visit.corpus.partial:
@@ -173,6 +182,8 @@ def window_loss(
     window, cast, words = visit.windows[index], visit.casts[index], visit.document.words
     max_words = architecture.max_mention_words
     scheme = tensor(np.array([architecture.schemes.index(visit.corpus.scheme)]))
+    if network.fusion:
+        hidden = network.fusion(hidden, *map(tensor, FusionInput.of(window, None)[1:]))
     logits = network.spans(
         hidden,
         tensor(window.first_subword),

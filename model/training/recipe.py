@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,6 +13,7 @@ from model.architecture import Architecture, Decoding, Positive, Probability
 from model.errors import ModelError
 
 RECIPES = Path(__file__).parents[1] / "recipes"
+SELF = "self"
 Rate = Annotated[float, Meta(ge=0)]
 
 
@@ -28,7 +29,12 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
     arrau_style: bool = False
     """Restate GUM's annotation by ARRAU's rules. The files need dependency trees."""
     teacher: str | None = None
-    """A model whose probabilities replace any annotation that the files have."""
+    """A model whose probabilities replace any annotation that the files have.
+
+    `SELF` is the network as it stands before the first stage that reads this corpus.
+    """
+    teaches: Literal["coreference", "syntax", "roles"] = "coreference"
+    """The other two train the heads of `architecture.fusion`, from CoNLL-U."""
     max_words: Positive | None = None
     """Take a fixed, random choice of documents with about this many words."""
 
@@ -57,6 +63,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     architecture: Architecture | None = None
     start_from: str | None = None
     """A shipped model or a model folder to fine-tune, in place of `architecture`."""
+    frozen_encoder: str | None = None
+    """A model whose encoder is taken as it is. Only new heads are trained."""
     decoding: Decoding | None = None
     min_confidence: Probability | None = None
     """The model's default threshold for rewriting."""
@@ -65,12 +73,18 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if (self.architecture is None) == (self.start_from is None):
             raise ValueError("give either `[architecture]` or `start_from`")
+        if self.frozen_encoder and self.start_from:
+            raise ValueError("`frozen_encoder` goes with `[architecture]`, not with `start_from`")
+        if any(self.corpora[n].teacher == SELF for n in self.stages[0].train if n in self.corpora):
+            raise ValueError("the first stage cannot be taught by `self`")
         for stage in self.stages:
             if not stage.train:
                 raise ValueError(f"stage {stage.name!r} trains on no corpus")
             for name in (*stage.train, *stage.dev):
                 if name not in self.corpora:
                     raise ValueError(f"stage {stage.name!r} names an unknown corpus, {name!r}")
+                if self.corpora[name].teacher == SELF and name in stage.dev:
+                    raise ValueError(f"the network cannot be scored on its own labels, {name!r}")
 
 
 class _Corpora(Struct):

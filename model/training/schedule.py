@@ -90,6 +90,7 @@ def plan(
     documents: Mapping[str, Sequence[Document]],
     cutter: WindowCutter,
     seed: int,
+    shift_windows: bool = True,
 ) -> list[Step]:
     random = Random(f"{seed} {stage.name}")
     waiting: list[Visit] = []
@@ -97,7 +98,7 @@ def plan(
         if random.random() < stage.casual_share:
             document = casual(document)
         windows = list(cutter.cut(document))
-        if len(windows) > 2 or (len(windows) == 2 and random.random() < 0.5):
+        if shift_windows and (len(windows) > 2 or (len(windows) == 2 and random.random() < 0.5)):
             windows = list(cutter.cut(document, random.uniform(0.4, 1)))
         casts = list(accumulate(windows, Cast.extended, initial=Cast()))[1:]
         if windows:

@@ -9,49 +9,68 @@ import numpy as np
 import torch
 
 from model.features import MENTION
+from model.network.backend import Encode
 from model.network.network import Network
 from model.training.losses import Recollection, window_loss
 from model.training.recipe import Stage
 from model.training.schedule import Step
+from model.training.tree_losses import tree_loss
+from model.training.trees import ParsedDocument
 
 _WARM_UP_STEPS = 20
-_FEWEST_MENTIONS = 100
+_FEWEST_LABELS = 100
 
 
 class StageRun:
-    def __init__(self, network: Network, stage: Stage, steps: Sequence[Step], seed: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        stage: Stage,
+        steps: Sequence[Step],
+        seed: int,
+        frozen: Encode | None,
+    ) -> None:
         self.network, self.steps, self.done = network, steps, 0
-        self._seed = seed
+        self._seed, self._frozen = seed, frozen
         network.encoder.train_in_int8(stage.int8)
         self._rates = (stage.encoder_rate, stage.head_rate)
         self._recollections: dict[int, Recollection] = {}
         trained = network.trained()
         groups = [
             {"params": [value for name, value in trained.items() if name.startswith(prefix)]}
-            for prefix in ("encoder.", ("spans.", "links."))
+            for prefix in ("encoder.", ("fusion.", "spans.", "links."))
         ]
         self._optimiser = torch.optim.AdamW(
             groups, betas=(0.9, 0.98), weight_decay=0.01, fused=True
         )
 
-    def step(self) -> tuple[float, float]:
-        """Take the next step. Returns its mention and link losses, for each gold mention."""
+    def step(self) -> float:
+        """Take the next step. Returns its loss for each gold mention, or word of a treebank."""
         network, step = self.network, self.steps[self.done]
         network.train()
         # Seeded by position, so that a resumed run repeats an unbroken one.
         torch.manual_seed(self._seed * 1_000_003 + self.done)
-        hidden = network.encoder([network.tensor(visit.windows[i].ids) for visit, i in step])
+        windows = [visit.windows[index].ids for visit, index in step]
+        if self._frozen:
+            hidden = list(map(network.tensor, self._frozen(windows)))
+        else:
+            hidden = network.encoder(list(map(network.tensor, windows)))
         nothing = Recollection(hidden[0].new_zeros(0, network.architecture.mention_width))
-        losses = []
+        losses, labels = [], 0
         for (visit, index), states in zip(step, hidden, strict=True):
+            if isinstance(visit.document, ParsedDocument):
+                window, teaches = visit.windows[index], visit.corpus.teaches
+                losses.append(tree_loss(network, visit.document.tree, window, states, teaches))
+                labels += len(window.words)
+                continue
             before = self._recollections.pop(visit.number, nothing)
-            losses.append(window_loss(network, visit, index, states, before))
+            found = window_loss(network, visit, index, states, before)
+            losses.append(found.spans + found.links)
+            labels += found.gold_mentions
             if index + 1 < len(visit.windows):
-                self._recollections[visit.number] = losses[-1].recollection
-        mentions = max(_FEWEST_MENTIONS, sum(loss.gold_mentions for loss in losses))
-        span_loss = torch.stack([loss.spans for loss in losses]).sum() / mentions
-        link_loss = torch.stack([loss.links for loss in losses]).sum() / mentions
-        (span_loss + link_loss).backward()
+                self._recollections[visit.number] = found.recollection
+        loss = torch.stack(losses).sum() / max(_FEWEST_LABELS, labels)
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(network.trained().values(), 1.0)
 
         warm_up = min(_WARM_UP_STEPS, 1 + len(self.steps) // 10)
@@ -63,7 +82,7 @@ class StageRun:
         for recollection in self._recollections.values():
             recollection.vectors = recollection.vectors.detach()
         self.done += 1
-        return span_loss.item(), link_loss.item()
+        return loss.item()
 
     def state(self) -> dict[str, Any]:
         recollections = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -15,27 +15,26 @@ from safetensors.numpy import load_file
 
 from model import pretrained
 from model.architecture import Architecture, Decoding
-from model.engine import finish
 from model.errors import ModelError
-from model.folder import FORMAT_VERSION, WEIGHTS, Manifest, ModelFolder
-from model.network.backend import TorchBackend
+from model.folder import FORMAT_VERSION, MANIFEST, WEIGHTS, Manifest, ModelFolder
 from model.network.export import write_model
 from model.network.network import Network
-from model.ranker import Ranker
 from model.runtime.hardware import usable_cores
 from model.training import checkpoints
 from model.training.corpora import read_corpus
-from model.training.distillation import Teacher
-from model.training.recipe import Recipe, Stage
+from model.training.distillation import TaughtDocument, Teacher
+from model.training.evaluation import Evaluator
+from model.training.frozen import frozen_encoder
+from model.training.recipe import SELF, Recipe, Stage
 from model.training.schedule import plan
 from model.training.stage import StageRun
 from model.windows import WindowCutter
-from ua_format import score
 
 OnStep = Callable[[str, int, int, float | None], None]
 """Called with the stage's name, the steps done, their total and any loss."""
 
 _CHECKPOINT_SECONDS = 180
+_TAUGHT_BY_FUSION = {None: (), "syntax": ("syntax",)}
 logger = logging.getLogger("dialcoref")
 
 
@@ -46,6 +45,20 @@ def _with_hashes(architecture: Architecture) -> Architecture:
     return msgspec.structs.replace(
         architecture, encoder=msgspec.structs.replace(source, sha256=hashes)
     )
+
+
+def _check_fit(recipe: Recipe, used: list[str], architecture: Architecture) -> None:
+    named = {recipe.corpora[name].scheme for name in used}
+    named |= {s for stage in recipe.stages for pair in stage.copy_scheme.items() for s in pair}
+    if unknown := named - set(architecture.schemes):
+        raise ModelError(
+            f"the scheme {min(unknown)!r} is not among the model's: "
+            + ", ".join(architecture.schemes)
+        )
+    teachable = ("coreference", *_TAUGHT_BY_FUSION.get(architecture.fusion, ("syntax", "roles")))
+    for name in used:
+        if (teaches := recipe.corpora[name].teaches) not in teachable:
+            raise ModelError(f'corpus {name!r} needs an architecture with `fusion = "{teaches}"`')
 
 
 class Trainer:
@@ -60,76 +73,81 @@ class Trainer:
         torch.set_num_threads(threads or usable_cores())
         if device == "cuda" and not torch.cuda.is_available():
             raise ModelError("torch finds no CUDA device")
-        self._recipe, self._output, self._device = recipe, output, device
-        self._start = ModelFolder.open(recipe.start_from) if recipe.start_from else None
-        if self._start and self._start.path.resolve() == output.resolve():
+        self._recipe, self._output, self._device, self._threads = recipe, output, device, threads
+        source = recipe.start_from or recipe.frozen_encoder
+        self._source = ModelFolder.open(source) if source else None
+        if self._source and self._source.path.resolve() == output.resolve():
             raise ModelError("the output folder is the model to start from; choose another")
+        self._start = self._source if recipe.start_from else None
         architecture = self._start.manifest.architecture if self._start else recipe.architecture
         assert architecture
-        self._check_schemes(architecture)
+        used = list(dict.fromkeys(name for s in recipe.stages for name in (*s.train, *s.dev)))
+        _check_fit(recipe, used, architecture)
         # All corpora are read first, so that a bad file shows now and not hours later.
-        used = dict.fromkeys(name for s in recipe.stages for name in (*s.train, *s.dev))
         self._documents = {name: read_corpus(name, recipe.corpora[name], data) for name in used}
         inherited = self._start.manifest.decoding if self._start else Decoding()
         self._decoding = recipe.decoding or inherited
 
         architecture = _with_hashes(architecture)
         torch.manual_seed(recipe.seed)
-        self.network = Network(architecture)
+        self.network, self._frozen = Network(architecture), None
         if self._start:
             self.network.load_trained(load_file(self._start.path / WEIGHTS))
+        elif self._source:
+            self._frozen = frozen_encoder(self._source, device, threads)
+            self._frozen.copy_into(self.network)
         self.network.to("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
         tokenizer = pretrained.fetch(architecture.encoder, pretrained.TOKENIZER)
         self._cutter = WindowCutter(tokenizer, architecture)
-
-    def _check_schemes(self, architecture: Architecture) -> None:
-        named = {corpus.scheme for corpus in self._recipe.corpora.values()}
-        named |= {
-            s for stage in self._recipe.stages for pair in stage.copy_scheme.items() for s in pair
-        }
-        if unknown := named - set(architecture.schemes):
-            raise ModelError(
-                f"the scheme {min(unknown)!r} is not among the model's: "
-                + ", ".join(architecture.schemes)
-            )
+        self.evaluator = Evaluator(self.network, self._cutter, self._frozen)
 
     def train(self, on_step: OnStep = lambda *_: None) -> Manifest:
-        recipe, start = self._recipe, self._start
-        self._ask_teachers(on_step)
-        history: object = [self.network.architecture, recipe.seed, start and start.network_digest]
+        recipe, source, folder = self._recipe, self._source, self._output / "checkpoints"
+        for name in self._documents:
+            if (teacher := recipe.corpora[name].teacher) and teacher != SELF:
+                self._ask(teacher, name, on_step)
+        history: object = [self.network.architecture, recipe.seed, source and source.network_digest]
         reports = []
         for number, stage in enumerate(recipe.stages, 1):
+            if number > 1:
+                self._ask_self(stage, folder / f"teacher-{history}", on_step)
             history = checkpoints.fingerprint(history, stage, recipe.corpora, self._documents)
-            self._run_stage(stage, self._output / "checkpoints" / f"{number}-{history}.pt", on_step)
+            self._run_stage(stage, folder / f"{number}-{history}.pt", on_step)
             reports.append(self._report(stage))
         provenance = {"seed": recipe.seed, "stages": reports}
-        if start:
-            provenance["started_from"] = start.manifest.provenance | {"name": start.manifest.name}
+        if source:
+            key = "started_from" if self._start else "frozen_encoder"
+            provenance[key] = source.manifest.provenance | {"name": source.manifest.name}
+        return self._write(self._output, recipe.stages[-1], provenance)
+
+    def _write(self, folder: Path, stage: Stage, provenance: dict[str, Any]) -> Manifest:
+        recipe, architecture = self._recipe, self.network.architecture
         manifest = Manifest(
-            FORMAT_VERSION,
-            recipe.name,
-            self.network.architecture,
-            self._decoding,
-            provenance=provenance,
+            FORMAT_VERSION, recipe.name, architecture, self._decoding, provenance=provenance
         )
         threshold = recipe.min_confidence
         if threshold is None:
-            threshold = (start.manifest if start else manifest).min_confidence
+            threshold = (self._start.manifest if self._start else manifest).min_confidence
         manifest = msgspec.structs.replace(manifest, min_confidence=threshold)
-        samples = [
-            document for name in recipe.stages[-1].train for document in self._documents[name][:1]
-        ]
+        samples = [document for name in stage.train for document in self._documents[name][:1]]
         windows = [window.ids for d in samples for window in islice(self._cutter.cut(d), 1)]
-        write_model(self.network, manifest, windows, self._output)
+        write_model(self.network, manifest, windows, folder)
         return manifest
 
-    def _ask_teachers(self, on_step: OnStep) -> None:
-        for name, documents in self._documents.items():
-            if model := self._recipe.corpora[name].teacher:
-                teacher = Teacher(model, self._device, self._output / "checkpoints" / "labels")
-                for index, document in enumerate(documents):
-                    documents[index] = teacher.teach(document)
-                    on_step(f"labelling {name}", index + 1, len(documents), None)
+    def _ask(self, model: str, name: str, on_step: OnStep) -> None:
+        documents, store = self._documents[name], self._output / "checkpoints" / "labels"
+        teacher = Teacher(model, self._device, self._threads, store)
+        for index, document in enumerate(documents):
+            documents[index] = teacher.teach(document)
+            on_step(f"labelling {name}", index + 1, len(documents), None)
+
+    def _ask_self(self, stage: Stage, snapshot: Path, on_step: OnStep) -> None:
+        for name in stage.train:
+            is_taught = isinstance(self._documents[name][0], TaughtDocument)
+            if self._recipe.corpora[name].teacher == SELF and not is_taught:
+                if not (snapshot / MANIFEST).exists():
+                    self._write(snapshot, stage, {})
+                self._ask(str(snapshot), name, on_step)
 
     def _run_stage(self, stage: Stage, checkpoint: Path, on_step: OnStep) -> None:
         recipe, state = self._recipe, None
@@ -142,13 +160,15 @@ class Trainer:
         else:
             for target, source in stage.copy_scheme.items():
                 self.network.copy_scheme(source, target)
-        steps = plan(stage, recipe.corpora, self._documents, self._cutter, recipe.seed)
-        run = StageRun(self.network, stage, steps, recipe.seed)
+        steps = plan(
+            stage, recipe.corpora, self._documents, self._cutter, recipe.seed, not self._frozen
+        )
+        run = StageRun(self.network, stage, steps, recipe.seed, self._frozen)
         if state:
             run.restore(state)
         saved_at = time.monotonic()
         while run.done < len(steps):
-            loss = sum(run.step())
+            loss = run.step()
             if run.done == len(steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
                 checkpoints.save(checkpoint, run)
                 saved_at = time.monotonic()
@@ -160,21 +180,19 @@ class Trainer:
             words = sum(len(document.words) for document in documents)
             return {"documents": len(documents), "words": words, "times": stage.train[name]}
 
+        conll, trees = {}, {}
+        for name in stage.dev:
+            corpus, gold = self._recipe.corpora[name], self._documents[name]
+            if corpus.teaches == "coreference":
+                conll[name] = self.evaluator.conll(corpus, gold, self._decoding)
+                logger.info("After %s: %.2f CoNLL F1 on %s.", stage.name, conll[name], name)
+            else:
+                trees[name] = self.evaluator.trees(corpus, gold)
+                for measure, value in trees[name].items():
+                    logger.info("After %s: %.2f %s on %s.", stage.name, value, measure, name)
         return {
             "name": stage.name,
             "epochs": stage.epochs,
             "train": {name: size(name) for name in stage.train},
-            "dev_conll_f1": self._dev_scores(stage.name, stage.dev),
-        }
-
-    def _dev_scores(self, stage: str, names: Sequence[str]) -> dict[str, float]:
-        architecture, scores = self.network.architecture, {}
-        for name in names:
-            corpus, gold = self._recipe.corpora[name], self._documents[name]
-            scheme = architecture.schemes.index(corpus.scheme)
-            backend = TorchBackend(self.network)
-            ranker = Ranker(backend, self._cutter, architecture, self._decoding, scheme=scheme)
-            guesses = [finish(ranker, ranker.begin(document)).document for document in gold]
-            scores[name] = round(score(gold, guesses, singletons=not corpus.partial).conll, 2)
-            logger.info("After %s: %.2f CoNLL F1 on %s.", stage, scores[name], name)
-        return scores
+            "dev_conll_f1": conll,
+        } | ({"dev_trees": trees} if trees else {})

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import io
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
+from typing import IO
 
 from model.errors import ModelError
 from ua_format.document import Document, Span
+from ua_format.errors import quoted
+from ua_format.files import read_stream
 from ua_format.formats import corefud
 
 ROOT = -1
-_PREDICATE_COLUMN = 10
-_NO_ROLE = ("_", "V", "C-V")
+_COLUMNS = 10
+_NO_ROLE = ("", "_", "V", "C-V")
 
 
 @dataclass(slots=True)
@@ -39,24 +45,25 @@ class Tree(list[Node]):
         return min(tops, key=lambda word: (self[word].tag == "PUNCT", -len(self[word].children)))
 
 
-def read_tree(document: Document) -> Tree:
-    """Roles stand in Universal Propositions' columns: the predicates, then one for each."""
-    source = document.source
-    is_conllu = source is not None and source.format == corefud.NAME
-    rows = corefud.word_rows(source) if source and is_conllu else []
-    if not is_conllu or not all(row[6].isdecimal() for row in rows):
-        raise ModelError(f"document {document.id!r} is not CoNLL-U with dependency trees")
+@dataclass(frozen=True, slots=True)
+class ParsedDocument(Document):
+    tree: Tree = field(default_factory=Tree)
+
+
+def _tree(document: Document, rows: Sequence[list[str]]) -> Tree:
     tree = Tree()
     for sentence in document.sentences:
         words = rows[sentence.start : sentence.end]
         predicates = [
             word
             for word, row in enumerate(words, sentence.start)
-            if row[_PREDICATE_COLUMN : _PREDICATE_COLUMN + 1] not in ([], ["_"])
+            if row[_COLUMNS : _COLUMNS + 1] not in ([], ["_"], [""])
         ]
         for row in words:
+            if len(row) < _COLUMNS or not row[6].isdecimal() or int(row[6]) > len(words):
+                raise ModelError(f"document {quoted(document.id)} lacks a full dependency tree")
             head = sentence.start + int(row[6]) - 1 if int(row[6]) else ROOT
-            arguments = zip(predicates, row[_PREDICATE_COLUMN + 1 :], strict=False)
+            arguments = zip(predicates, row[_COLUMNS + 1 :], strict=False)
             roles = {predicate: role for predicate, role in arguments if role not in _NO_ROLE}
             relation = row[7].partition(":")[0]
             tree.append(Node(row[2].lower(), row[3], row[5], head, relation, roles=roles))
@@ -64,3 +71,14 @@ def read_tree(document: Document) -> Tree:
         if node.head != ROOT:
             tree[node.head].children.append(word)
     return tree
+
+
+def read_treebank(stream: IO[bytes], name: str) -> Iterator[ParsedDocument]:
+    """CoNLL-U. Universal Propositions add a column of predicates, then one of roles for each."""
+    rows = [line.rstrip(b"\r\n").split(b"\t") for line in stream]
+    plain = io.BytesIO(b"".join(b"\t".join(row[:_COLUMNS]) + b"\n" for row in rows))
+    words = ([cell.decode() for cell in row] for row in rows if row[0].split(b" ")[0].isdigit())
+    for document in read_stream(plain, name, corefud.NAME):
+        tree = _tree(document, list(islice(words, len(document.words))))
+        parts = document.id, document.words, document.sentences, document.entities
+        yield ParsedDocument(*parts, tree=tree)

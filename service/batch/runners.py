@@ -65,7 +65,9 @@ class LocalRunner:
                 if first is _END_OF_FILE:
                     yield first, first
                 else:
-                    yield from resolve_stream(self.model.engine, chain([first], unread), on_progress)
+                    yield from resolve_stream(
+                        self.model.engine, chain([first], unread), on_progress
+                    )
 
         stream = resolved()
         for task in tasks:

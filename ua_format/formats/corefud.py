@@ -120,12 +120,6 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
     return builder.build(NAME, document_id, mentions.finish(), lines, first_line)
 
 
-def word_rows(source: Source) -> list[list[str]]:
-    """The cells of each word."""
-    rows = (_cells(text) for text in map(base.content, source.lines))
-    return [cells for cells in rows if cells[0].isdecimal()]
-
-
 def _coreference_items(entities: Sequence[Entity]) -> dict[int, list[str]]:
     brackets, numbers = base.named_brackets(entities)
     items = {word: ["Entity=" + "".join(found)] for word, found in brackets.items()}

@@ -1,0 +1,105 @@
+"""Trains the extensions and prints the table of docs/extensions.md.
+
+Usage: extensions.py DATA RUNS [THREADS], from a folder that holds the model `encoder`. Finished
+runs are kept in RUNS.
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from statistics import mean, stdev
+from time import process_time
+
+import msgspec
+from accuracy import TEST_SETS, read_test_set
+
+from model.engine import finish
+from model.folder import ModelFolder
+from model.loading import ModelChoice, load
+from model.training.corpora import read_corpus
+from model.training.frozen import frozen_encoder
+from model.training.recipe import load_recipe
+from model.training.trainer import Trainer
+from ua_format import score
+from ua_format.scoring.links import pronoun_errors
+
+METHODS = (
+    *("plain", "attended-antecedent", "entity-equalization", "span-clustering"),
+    *("cluster-merging", "cluster-merging-mean", "cluster-merging-easy-first"),
+    *("syntax", "roles", "attention"),
+)
+SEEDS = (1, 2, 3)
+DEV_SETS = ("light-dev", "persuasion-dev", "ami-dev")
+TIMINGS = 3
+
+
+def heads_milliseconds(folder: Path, documents: list, threads: int | None) -> float:
+    """Processor time for 1,000 words in ONNX Runtime on one thread, without the encoder's."""
+    loaded = load(ModelChoice(folder, "cpu", threads=1, cache_dir=folder / "prepared"))
+    loaded.backend.encode = frozen_encoder(ModelFolder.open("encoder"), "auto", threads)
+
+    def seconds() -> float:
+        started = process_time()
+        for document in documents:
+            finish(loaded.engine, loaded.engine.begin(document))
+        return process_time() - started
+
+    return 1e6 * min(seconds() for _ in range(TIMINGS)) / sum(len(d.words) for d in documents)
+
+
+def run(method: str, seed: int, data: Path, folder: Path, sets: dict, threads: int | None) -> dict:
+    recipe = msgspec.structs.replace(load_recipe(f"extensions/{method}"), seed=seed)
+    trainer = Trainer(recipe, data, folder, threads=threads)
+    manifest = trainer.train()
+
+    def resolved(name: str, higher_order: bool = True) -> list:
+        decoding = msgspec.structs.replace(manifest.decoding, higher_order=higher_order)
+        return trainer.evaluator.resolve(sets[name], decoding)
+
+    answers = {name: resolved(name) for name in sets}
+    conll = {name: score(sets[name], answers[name]).conll for name in sets}
+    pairs = [pair for name in TEST_SETS for pair in zip(sets[name], answers[name], strict=True)]
+    errors = asdict(pronoun_errors(pairs))
+    figures = {
+        "dev": mean(conll[name] for name in DEV_SETS),
+        "test": mean(conll[name] for name in TEST_SETS),
+        "confusions": errors["singular_to_plural"] + errors["plural_to_singular"],
+        "mixed": errors["mixed_entities"],
+    }
+    if manifest.architecture.higher_order:
+        figures["off"] = mean(score(sets[n], resolved(n, False)).conll for n in DEV_SETS)
+    for measures in manifest.provenance["stages"][0].get("dev_trees", {}).values():
+        figures |= measures
+    if seed == SEEDS[0]:
+        dev = [document for name in DEV_SETS for document in sets[name]]
+        figures["ms"] = heads_milliseconds(folder, dev, threads)
+    return figures
+
+
+def cell(runs: list[dict], name: str) -> str:
+    values = [figures[name] for figures in runs if name in figures]
+    if name in ("dev", "off", "test") and values:
+        return f"{mean(values):.2f} ± {stdev(values):.2f}"
+    return f"{mean(values):.1f}" if values else ""
+
+
+def main(data: Path, runs: Path, threads: int | None = None) -> None:
+    corpora = load_recipe("extensions/plain").corpora
+    sets = {name: read_corpus(name, corpora[name], data) for name in DEV_SETS}
+    sets |= {title: read_test_set(data, title) for title in TEST_SETS}
+    found: dict[str, list[dict]] = {method: [] for method in METHODS}
+    for seed in SEEDS:
+        for method in METHODS:
+            kept = runs / f"{method}-{seed}" / "figures.json"
+            if not kept.exists():
+                kept.write_text(json.dumps(run(method, seed, data, kept.parent, sets, threads)))
+            found[method].append(json.loads(kept.read_text()))
+    columns = ("dev", "off", "test", "confusions", "mixed", "ms", "uas", "las", "role_f1")
+    print("| method | " + " | ".join(columns) + " |\n" + "|---" * (1 + len(columns)) + "|")
+    for method, figures in found.items():
+        print(f"| {method} | " + " | ".join(cell(figures, name) for name in columns) + " |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))

@@ -1,0 +1,16 @@
+"""The higher-order methods that Xu and Choi (2020) compared. Each is a kind of `Linker`."""
+
+from __future__ import annotations
+
+from model.network.heads import Linker
+from model.network.higher_order.attended_antecedent import AttendedAntecedent
+from model.network.higher_order.cluster_merging import ClusterMerging
+from model.network.higher_order.entity_equalization import EntityEqualization
+from model.network.higher_order.span_clustering import SpanClustering
+
+LINKERS: dict[str, type[Linker]] = {
+    "attended-antecedent": AttendedAntecedent,
+    "entity-equalization": EntityEqualization,
+    "span-clustering": SpanClustering,
+    "cluster-merging": ClusterMerging,
+}

@@ -1,0 +1,49 @@
+"""Scores a network that is still in torch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+
+from model.architecture import Decoding
+from model.engine import finish
+from model.network.backend import Encode, TorchBackend
+from model.network.network import Network
+from model.ranker import Ranker
+from model.training.recipe import Corpus
+from model.training.tree_losses import tree_accuracy
+from model.training.trees import ParsedDocument
+from model.windows import WindowCutter
+from ua_format import Document, score
+
+
+class Evaluator:
+    def __init__(self, network: Network, cutter: WindowCutter, frozen: Encode | None) -> None:
+        self._network, self._cutter, self._frozen = network, cutter, frozen
+
+    def resolve(
+        self, documents: Sequence[Document], decoding: Decoding, scheme: int = 0
+    ) -> list[Document]:
+        backend, architecture = (
+            TorchBackend(self._network, self._frozen),
+            self._network.architecture,
+        )
+        ranker = Ranker(backend, self._cutter, architecture, decoding, scheme=scheme)
+        return [finish(ranker, ranker.begin(document)).document for document in documents]
+
+    def conll(self, corpus: Corpus, gold: Sequence[Document], decoding: Decoding) -> float:
+        scheme = self._network.architecture.schemes.index(corpus.scheme)
+        guesses = self.resolve(gold, decoding, scheme)
+        return round(score(gold, guesses, singletons=not corpus.partial).conll, 2)
+
+    @torch.no_grad()
+    def trees(self, corpus: Corpus, gold: Sequence[Document]) -> dict[str, float]:
+        backend = TorchBackend(self._network, self._frozen)
+        encoded = (
+            (document.tree, window, self._network.tensor(backend.encode([window.ids])[0]))
+            for document in gold
+            if isinstance(document, ParsedDocument)
+            for window in self._cutter.cut(document)
+        )
+        return tree_accuracy(self._network, encoded, corpus.teaches)
