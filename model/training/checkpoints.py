@@ -50,3 +50,11 @@ def load(path: Path, network: Network) -> dict[str, Any] | None:
     network.load_trained(state["trained"])
     unfinished: dict[str, Any] | None = state.get("run")
     return unfinished
+
+
+def load_mean(paths: Sequence[Path], network: Network) -> None:
+    """Averaging helps only between runs that went on from the same weights."""
+    runs = [torch.load(path, map_location="cpu", weights_only=True)["trained"] for path in paths]
+    network.load_trained(
+        {name: torch.stack([run[name] for run in runs]).mean(dim=0) for name in runs[0]}
+    )

@@ -52,6 +52,8 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     """The share of documents read in lower case, without sentence-final punctuation."""
     int8: bool = False
     """On a CPU, multiply with frozen matrices in int8: faster, with slightly noisy gradients."""
+    start_from: tuple[str, ...] = ()
+    """Earlier stages, from the mean of whose weights to start. By default the last one."""
     copy_scheme: dict[str, str] = {}
     """Target to source: start a scheme's embedding from one that is already trained."""
 
@@ -77,7 +79,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("`frozen_encoder` goes with `[architecture]`, not with `start_from`")
         if any(self.corpora[n].teacher == SELF for n in self.stages[0].train if n in self.corpora):
             raise ValueError("the first stage cannot be taught by `self`")
-        for stage in self.stages:
+        for number, stage in enumerate(self.stages):
+            if unknown := set(stage.start_from) - {s.name for s in self.stages[:number]}:
+                raise ValueError(f"stage {stage.name!r}: no stage {min(unknown)!r} is before it")
             if not stage.train:
                 raise ValueError(f"stage {stage.name!r} trains on no corpus")
             for name in (*stage.train, *stage.dev):

@@ -107,12 +107,15 @@ class Trainer:
             if (teacher := recipe.corpora[name].teacher) and teacher != SELF:
                 self._ask(teacher, name, on_step)
         history: object = [self.network.architecture, recipe.seed, source and source.network_digest]
-        reports = []
+        reports, finished = [], dict[str, Path]()
         for number, stage in enumerate(recipe.stages, 1):
+            if stage.start_from:
+                checkpoints.load_mean([finished[name] for name in stage.start_from], self.network)
             if number > 1:
                 self._ask_self(stage, folder / f"teacher-{history}", on_step)
             history = checkpoints.fingerprint(history, stage, recipe.corpora, self._documents)
-            self._run_stage(stage, folder / f"{number}-{history}.pt", on_step)
+            finished[stage.name] = folder / f"{number}-{history}.pt"
+            self._run_stage(stage, finished[stage.name], on_step)
             reports.append(self._report(stage))
         provenance = {"seed": recipe.seed, "stages": reports}
         if source:
@@ -192,6 +195,7 @@ class Trainer:
                     logger.info("After %s: %.2f %s on %s.", stage.name, value, measure, name)
         return {
             "name": stage.name,
+            "start_from": stage.start_from,
             "epochs": stage.epochs,
             "train": {name: size(name) for name in stage.train},
             "dev_conll_f1": conll,

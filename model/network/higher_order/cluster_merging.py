@@ -31,14 +31,14 @@ def entity_scores(
     sizes = belongs.sum(dim=1)
     if by_maximum:
         pooled = vectors.scatter_reduce(0, entities[:, None].expand_as(vectors), vectors, "amax")
-        pooled = pooled.float()  # The exporter loses track of the type.
+        pooled = pooled.float().reshape(-1, vectors.shape[1])  # Else the exporter loses both.
     else:
         pooled = belongs @ vectors
     scores: list[Tensor] = []
     for turn in range(order.shape[0]):
-        row = order[turn]
-        own = (row + remembered).view(1)
-        theirs = entities.index_select(0, shortlist[row])
+        row = order[turn : turn + 1]
+        own, logits = row + remembered, choices.index_select(0, row).reshape(-1)
+        theirs = entities.index_select(0, shortlist.index_select(0, row).reshape(-1))
         size, entity = sizes.index_select(0, theirs), pooled.index_select(0, theirs)
         entity = entity if by_maximum else entity / size[:, None]
         mention = vectors.index_select(0, own).expand_as(entity)
@@ -48,7 +48,7 @@ def entity_scores(
         score = functional.relu(hidden + size_vectors[bucket]) @ output_weights * (size > 1).float()
         scores.append(score)
 
-        best = torch.cat([choices[row][:1], choices[row][1:] + score]).argmax(dim=0).view(1)
+        best = torch.cat([logits[:1], logits[1:] + score]).argmax(dim=0, keepdim=True)
         target = torch.cat([own, theirs]).index_select(0, best)
         joins = (best > 0).float()
         mine, there = pooled.index_select(0, own), pooled.index_select(0, target)
