@@ -61,6 +61,7 @@ class Backend(Protocol):
 
     def expect(self, windows: Iterable[Integers]) -> None:
         """These will be passed to `encode`, in this order. A backend may start on them."""
+        return
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
 

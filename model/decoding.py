@@ -107,7 +107,7 @@ def link_mentions(
     found, new_sizes = [], []
     for row, new_entity in enumerate(probabilities[:, 0].tolist()):
         number, form, speaker, addressee = described[row]
-        votes, best_candidate = {number: new_entity}, {}
+        votes, best_candidate = {number: new_entity}, dict[int, int]()
         for rank in range(voters[row]):
             entity = entities[ranked[row][rank]]
             votes[entity] = votes.get(entity, 0) + weights[row][rank]

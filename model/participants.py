@@ -14,7 +14,9 @@ from model.windows import NOBODY
 
 class Participants:
     def __init__(self, before: Participants | None = None) -> None:
-        self._times_called_i: Counter[tuple[int, int]] = Counter(before and before._times_called_i)
+        self._times_called_i: Counter[tuple[int, int]] = Counter(
+            before._times_called_i if before else ()
+        )
         self._entity_of: dict[int, int] = dict(before._entity_of) if before else {}
 
     def note(self, form: int, speaker: int, entity: int) -> None:

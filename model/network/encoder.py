@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from model.architecture import Architecture
-from model.network.int8 import Int8Product
+from model.network import int8
 from model.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 
 
@@ -32,7 +32,7 @@ class AdaptedLinear(nn.Module):
     def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__()
         self.rank = rank
-        self.int8: Int8Product | None = None
+        self.int8: int8.Int8Product | None = None
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         self.bias = nn.Parameter(torch.empty(outputs))
         if rank:
@@ -99,11 +99,12 @@ class Encoder(nn.Module):
                 parameter.requires_grad_(unfrozen and (not rank or parameter.dim() == 1))
 
     def train_in_int8(self, wanted: bool) -> None:
-        """Only frozen matrices on a CPU are affected."""
+        """Only frozen matrices on an x86 CPU are affected."""
         for linear in self.modules():
             if isinstance(linear, AdaptedLinear):
-                possible = linear.weight.is_cpu and not linear.weight.requires_grad
-                linear.int8 = Int8Product(linear.weight) if wanted and possible else None
+                weight = linear.weight
+                possible = int8.AVAILABLE and weight.is_cpu and not weight.requires_grad
+                linear.int8 = int8.Int8Product(weight) if wanted and possible else None
 
     def forward(self, windows: Sequence[Tensor]) -> list[Tensor]:
         """Subword ids to [subwords, width], for each window."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from model.runtime.encoder_graph import LARGEST_WEIGHT
 
+AVAILABLE = platform.machine() in ("x86_64", "AMD64")
 # A few dimensions are always huge and would use up the 8 bits, so they are multiplied in fp32.
 _EXACT_DIMENSIONS = 24
 _ZERO = 128
@@ -55,5 +57,5 @@ class Int8Product:
         self._matrices = _Matrix(weight), _Matrix(weight.T)
 
     def __call__(self, values: Tensor) -> Tensor:
-        product: Tensor = _Product.apply(values, *self._matrices)
+        product: Tensor = _Product.apply(values, *self._matrices)  # type: ignore[no-untyped-call]
         return product

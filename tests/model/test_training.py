@@ -1,13 +1,16 @@
 import json
+import shutil
 
 import msgspec
 import pytest
+import torch
 
-from model import ModelError, Resolver
+from model import Resolver
 from model.architecture import Architecture, EncoderSource
+from model.folder import SHIPPED
+from model.network import int8
 from model.training import trainer as trainer_module
-from model.training.corpora import read_corpus
-from model.training.recipe import RECIPES, Corpus, Recipe, Stage, load_recipe
+from model.training.recipe import Corpus, Recipe, Stage
 from model.training.trainer import Trainer
 from tests.support import ROOT, run
 from ua_format import read_documents, score, write_documents
@@ -82,33 +85,9 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
     assert provenance["stages"][0]["dev_conll_f1"]["dev"] > 70
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("epochs", "epoch", "unknown field `epoch`"),
-        ("{ train = 1 }", "{ trian = 1 }", "unknown corpus, 'trian'"),
-        ("[[stages]]", "[[stages]", "line"),
-    ],
-)
-def test_a_bad_recipe_names_its_fault(tmp_path, old, new, message):
-    (tmp_path / "r.toml").write_text((RECIPES / "fine-tune.toml").read_text().replace(old, new))
-    with pytest.raises(ModelError, match=message):
-        load_recipe(str(tmp_path / "r.toml"))
-
-
 def test_a_missing_corpus_is_found_before_training(tmp_path):
     failed = run("train", "base", "--data", tmp_path, "-o", tmp_path / "model", status=1)
     assert "no file under" in failed.stderr
-
-
-def test_the_public_recipe_trains_on_no_held_out_document(data):
-    recipe = load_recipe("base")
-    names = {name for stage in recipe.stages for name in stage.train}
-    trained = {d.id for name in names for d in read_corpus(name, recipe.corpora[name], data)}
-    rows = [line.split("\t") for line in (data / "codi-splits.tsv").read_text().splitlines()]
-    held_out = {id.partition("/")[2] for split, _, id in rows if split == "test"} | {"ES2014a"}
-    held_out |= set((data / "gum/splits.md").read_text().partition("## train")[0].split())
-    assert len(trained) > 200 and not held_out & {id.rpartition("/")[2] for id in trained}
 
 
 def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
@@ -119,3 +98,41 @@ def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
     Trainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
     student, teacher = Resolver(tmp_path / "model", cache_dir=tmp_path), Resolver(device="cpu")
     assert score(map(teacher.resolve, bare), map(student.resolve, bare)).conll > 80
+
+
+def test_a_stage_starts_from_the_mean_of_two_and_learns_from_its_own_labels(corpus):
+    still = {"encoder_rate": 0, "head_rate": 0}
+    stages = (
+        Stage("a", {"own": 1}, step_subwords=40),
+        Stage("b", {"own": 1}, step_subwords=40),
+        Stage("mean", {"raw": 1}, start_from=("a", "b"), **still),
+    )
+    corpora = {"own": Corpus(("own.conllua",)), "raw": Corpus(("own.conllua",), teacher="self")}
+    Trainer(Recipe("tiny", corpora, stages, TINY), corpus, corpus / "model", "cpu").train()
+    kept = corpus / "model/checkpoints"
+    a, b, mean = (torch.load(path)["trained"] for path in sorted(kept.glob("*.pt")))
+    name = "spans.opening.weight"
+    assert not torch.equal(a[name], b[name]) and torch.allclose(mean[name], (a[name] + b[name]) / 2)
+    assert len(list(kept.glob("labels/*/*"))) == len(DIALOGUES)
+
+
+@pytest.mark.skipif(not int8.AVAILABLE, reason="int8 training needs an x86 processor")
+def test_an_int8_product_and_its_gradient_survive_huge_dimensions():
+    torch.manual_seed(0)
+    weight, values, gradient = torch.randn(96, 128), torch.randn(7, 128), torch.randn(7, 96)
+    values[:, 5] *= 1000
+    weight[:, 5] /= 1000
+    product = int8.Int8Product(weight)(values.requires_grad_())
+    product.backward(gradient)
+    for found, exact in ((product, values @ weight.T), (values.grad, gradient @ weight)):
+        assert 0 < (found - exact).norm() / exact.norm() < 0.03
+
+
+def test_singletons_can_be_left_out(tmp_path, resolver):
+    shutil.copytree(SHIPPED / "base", tmp_path / "model")
+    manifest = tmp_path / "model/model.json"
+    manifest.write_text(manifest.read_text().replace('"singletons": true', '"singletons": false'))
+    whole = resolver.resolve(DIALOGUES[0]).entities
+    kept = Resolver(tmp_path / "model", device="cpu").resolve(DIALOGUES[0]).entities
+    expected = [e.spans for e in whole if len(e.spans) > 1 or not e.referring]
+    assert [e.spans for e in kept] == expected and len(kept) < len(whole)

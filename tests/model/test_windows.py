@@ -14,9 +14,14 @@ from ua_format import from_messages
 ARCHITECTURE = ModelFolder.open("base").manifest.architecture
 
 
+def cutter_with(**settings):
+    architecture = msgspec.structs.replace(ARCHITECTURE, **settings)
+    return WindowCutter(pretrained.fetch(ARCHITECTURE.encoder, "tokenizer.json"), architecture)
+
+
 @pytest.fixture(scope="module")
 def cut():
-    cutter = WindowCutter(pretrained.fetch(ARCHITECTURE.encoder, "tokenizer.json"), ARCHITECTURE)
+    cutter = cutter_with()
     return lambda messages: list(cutter.cut(from_messages(messages)))
 
 
@@ -27,6 +32,33 @@ def test_a_new_turn_changes_only_the_last_window(cut):
     for count in range(1, len(turns), 7):
         *finished, _ = (window.ids.tolist() for window in cut(turns[:count]))
         assert finished == whole[: len(finished)]
+
+
+def test_a_short_turn_needs_only_one_window_encoded(cut):
+    turns = chat(*[f"Take box {n}. It is red. " * (1 + n % 4) for n in range(70)])
+    seen = set()
+    for count in range(1, len(turns)):
+        windows = {window.ids.tobytes() for window in cut(turns[:count])}
+        assert len(windows - seen) == 1
+        seen |= windows
+    assert len(windows) > 2
+
+
+def test_a_layout_knows_its_windows_length():
+    cutter, document = cutter_with(), from_messages(chat(*small_talk(120)))
+    lengths = [len(window.ids) for window in cutter.cut(document)]
+    assert [layout.subwords for layout in cutter.layouts(document)] == lengths
+
+
+def test_contractions_read_the_same_without_their_apostrophes():
+    cutter = cutter_with(restore_apostrophes=True)
+    typed, bare = (from_messages(chat(text)) for text in ("I'm sure I don't.", "I m sure I dont."))
+    assert next(cutter.cut(typed)).ids.tolist() == next(cutter.cut(bare)).ids.tolist()
+
+
+def test_without_speaker_tokens_a_turn_starts_with_the_separator_alone():
+    (window,) = cutter_with(speaker_tokens=False).cut(from_messages(chat("yes", "no")))
+    assert len(window.ids) == 5 and window.ids[2] == window.ids[4]
 
 
 @pytest.mark.parametrize(

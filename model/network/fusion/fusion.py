@@ -25,7 +25,7 @@ class Analysis(NamedTuple):
 
 def attend(words: Tensor, syntax: Tensor, roles: Tensor, same_sentence: Tensor) -> Tensor:
     """Words are the queries, syntax the keys and roles the values. All are [words, width]."""
-    affinity = (words @ syntax.T * _LABEL_WIDTH**-0.5).masked_fill(~same_sentence, BARRED)
+    affinity: Tensor = (words @ syntax.T * _LABEL_WIDTH**-0.5).masked_fill(~same_sentence, BARRED)
     return affinity.softmax(dim=1) @ roles
 
 

@@ -26,7 +26,9 @@ def offsets(words: Tensor) -> Tensor:
 
 
 def offset_table(width: int) -> nn.Embedding:
-    return nn.Embedding.from_pretrained(torch.zeros(2 * _FURTHEST + 1, width), freeze=False)
+    table = nn.Embedding(2 * _FURTHEST + 1, width)
+    nn.init.zeros_(table.weight)
+    return table
 
 
 class SyntaxHead(nn.Module):

@@ -13,7 +13,8 @@ _WIDTH = 96
 _SIZE_BUCKETS = 6  # 1, 2–3, 4–7, … 32 or more
 
 
-@torch.jit.script_if_tracing  # A traced loop would be exported with a fixed number of turns.
+# A traced loop would be exported with a fixed number of turns.
+@torch.jit.script_if_tracing  # type: ignore[untyped-decorator]
 def entity_scores(
     vectors: Tensor,  # [candidates, width]
     entities: Tensor,  # [candidates]
