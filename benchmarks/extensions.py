@@ -34,18 +34,23 @@ DEV_SETS = ("light-dev", "persuasion-dev", "ami-dev")
 TIMINGS = 3
 
 
-def heads_milliseconds(folder: Path, documents: list, threads: int | None) -> float:
-    """Processor time for 1,000 words in ONNX Runtime on one thread, without the encoder's."""
-    loaded = load(ModelChoice(folder, "cpu", threads=1, cache_dir=folder / "prepared"))
-    loaded.backend.encode = frozen_encoder(ModelFolder.open("encoder"), "auto", threads)
-
-    def seconds() -> float:
-        started = process_time()
-        for document in documents:
-            finish(loaded.engine, loaded.engine.begin(document))
-        return process_time() - started
-
-    return 1e6 * min(seconds() for _ in range(TIMINGS)) / sum(len(d.words) for d in documents)
+def heads_milliseconds(runs: Path, documents: list, threads: int | None) -> dict[str, float]:
+    """For 1,000 words in ONNX Runtime on one thread, without the encoder: the best of some turns."""
+    engines = {}
+    for method in METHODS:
+        folder = runs / f"{method}-{SEEDS[0]}"
+        loaded = load(ModelChoice(folder, "cpu", threads=1, cache_dir=folder / "prepared"))
+        loaded.backend.encode = frozen_encoder(ModelFolder.open("encoder"), "auto", threads)
+        engines[method] = loaded.engine
+    seconds = dict.fromkeys(METHODS, float("inf"))
+    for _ in range(TIMINGS):
+        for method, engine in engines.items():
+            started = process_time()
+            for document in documents:
+                finish(engine, engine.begin(document))
+            seconds[method] = min(seconds[method], process_time() - started)
+    words = sum(len(document.words) for document in documents)
+    return {method: 1e6 * best / words for method, best in seconds.items()}
 
 
 def run(method: str, seed: int, data: Path, folder: Path, sets: dict, threads: int | None) -> dict:
@@ -71,9 +76,6 @@ def run(method: str, seed: int, data: Path, folder: Path, sets: dict, threads: i
         figures["off"] = mean(score(sets[n], resolved(n, False)).conll for n in DEV_SETS)
     for measures in manifest.provenance["stages"][0].get("dev_trees", {}).values():
         figures |= measures
-    if seed == SEEDS[0]:
-        dev = [document for name in DEV_SETS for document in sets[name]]
-        figures["ms"] = heads_milliseconds(folder, dev, threads)
     return figures
 
 
@@ -95,6 +97,9 @@ def main(data: Path, runs: Path, threads: int | None = None) -> None:
             if not kept.exists():
                 kept.write_text(json.dumps(run(method, seed, data, kept.parent, sets, threads)))
             found[method].append(json.loads(kept.read_text()))
+    dev = [document for name in DEV_SETS for document in sets[name]]
+    for method, milliseconds in heads_milliseconds(runs, dev, threads).items():
+        found[method][0]["ms"] = milliseconds
     columns = ("dev", "off", "test", "confusions", "mixed", "ms", "uas", "las", "role_f1")
     print("| method | " + " | ".join(columns) + " |\n" + "|---" * (1 + len(columns)) + "|")
     for method, figures in found.items():
