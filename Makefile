@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools results
+.PHONY: demo test lint tools results ablations
 
 demo: .venv/installed
 	$(BIN)/dialcoref resolve examples/map.txt
@@ -23,6 +23,9 @@ tools:
 DATA ?= ../shared/data
 results: .venv/installed
 	$(BIN)/python benchmarks/accuracy.py $(DATA)
+
+ablations: .venv/installed-dev
+	$(BIN)/python benchmarks/ablations.py $(DATA) out/ablations
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

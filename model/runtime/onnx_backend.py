@@ -74,7 +74,9 @@ class OnnxBackend:
             with contextlib.redirect_stdout(sys.stderr):
                 onnxruntime.preload_dlls()
         provider = _CUDA if device == "cuda" else _CPU
-        self._lanes = min(threads, _MOST_LANES) if read_ahead and device == "cpu" else 0
+        self._lanes = (
+            min(threads, _MOST_LANES) if read_ahead and device == "cpu" and threads > 1 else 0
+        )
         self._pool = ThreadPoolExecutor(self._lanes or 1, "encoder")
         self._started: dict[int, tuple[Integers, Future[Floats]]] = {}
         threads = 1 if self._lanes else threads

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, takewhile
+from pathlib import Path
 from typing import Protocol
 
 from model.loading import LoadedModel, ModelChoice, load
@@ -35,6 +38,15 @@ class Runner(Protocol):
     def run(self, tasks: Sequence[Task], advance: Advance) -> Outcomes: ...
 
 
+def _check_writable(target: Path) -> None:
+    """So that no time is spent on a result that cannot be saved."""
+    if target.is_file() or not target.exists():
+        folder = target.resolve().parent
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(target))
+
+
 class LocalRunner:
     def __init__(self, choice: ModelChoice, formats: Formats) -> None:
         self._choice, self._formats = replace(choice, read_ahead=True), formats
@@ -46,14 +58,16 @@ class LocalRunner:
 
     def run(self, tasks: Sequence[Task], advance: Advance) -> Outcomes:
         """All files go through one stream, so that a folder of short chats uses every core."""
-        unreadable: dict[Task, Exception] = {}
+        refused: dict[Task, Exception] = {}
 
         def documents() -> Iterator[Document]:
             for task in tasks:
                 try:
-                    yield from self._read(task)
+                    found = self._read(task)
+                    _check_writable(task.target)
+                    yield from found
                 except (FormatError, OSError) as error:
-                    unreadable[task] = error
+                    refused[task] = error
                 yield _END_OF_FILE
 
         def on_progress(document: Document, share: float) -> None:
@@ -74,7 +88,7 @@ class LocalRunner:
             own = takewhile(lambda pair: pair[0] is not _END_OF_FILE, stream)
             failures: list[Failure] = []
             try:
-                self._write(task, own, failures, unreadable)
+                self._write(task, own, failures, refused)
             except (FormatError, OSError) as error:
                 failures.append(error)
                 deque(own, maxlen=0)
@@ -97,7 +111,7 @@ class LocalRunner:
         task: Task,
         outcomes: Iterator[tuple[Document, Document | Exception]],
         failures: list[Failure],
-        unreadable: dict[Task, Exception],
+        refused: dict[Task, Exception],
     ) -> None:
         def documents() -> Iterator[Document]:
             for original, outcome in outcomes:
@@ -105,11 +119,11 @@ class LocalRunner:
                     cause = f"the model failed on {quoted(original.id)}: {outcome!r}"
                     failures.append(f"{task.source}: {cause}")
                 yield original.with_entities(()) if isinstance(outcome, Exception) else outcome
-            if task in unreadable:
-                raise unreadable[task]
+            if task in refused:
+                raise refused[task]
 
         annotated = documents()
-        first = next(annotated)  # An unreadable file must not leave an empty folder behind.
+        first = next(annotated)  # A refused file must not leave an empty folder behind.
         with atomic_output(task.target) as stream:
             write_stream(chain([first], annotated), stream, self._formats.output)
 

@@ -19,7 +19,7 @@ _STEPS_A_LINE = 20
 
 def train(
     recipe: Annotated[
-        str, typer.Argument(help="A TOML file, or `base`, `small`, `paper` or `fine-tune`.")
+        str, typer.Argument(help="A TOML file, or a shipped recipe such as `fine-tune`.")
     ],
     data: Annotated[Path, option("data", "The folder that the recipe's files are in.")],
     output: Annotated[Path, option("output", "The model folder. Run again to resume.", "-o")],

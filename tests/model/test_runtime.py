@@ -99,7 +99,7 @@ def test_the_cache_saves_work_and_changes_no_answer(resolver):
 def test_the_shipped_model_scores_on_a_meeting_that_it_never_trained_on(resolver, data):
     meetings = read_documents(data / "CODI-CRAC22-Corpus/AMI_test.2022.CONLLUA")
     key = [document for document in meetings if document.id.endswith("ES2014a")]
-    assert score(key, map(resolver.resolve, key)).conll > 60
+    assert score(key, map(resolver.resolve, key)).conll > 65
 
 
 def test_serving_imports_no_torch(resolver):

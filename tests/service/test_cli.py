@@ -71,6 +71,18 @@ def test_a_bad_file_stops_no_other_and_done_files_are_skipped(tmp_path):
     assert "2 annotated" in run(*command, "--force").stderr
 
 
+def test_an_output_that_cannot_be_written_stops_no_other(tmp_path):
+    for name in ("a.txt", "blocked/b.txt", "c.txt"):
+        (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "in" / name).write_text(f"A: I read {name[-5]}.\nB: Was it good?\n")
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/blocked").touch()
+    failed = run("annotate", tmp_path / "in", "-o", tmp_path / "out", "-m", "small", status=1)
+    assert "blocked" in failed.stderr and "2 annotated, 1 failed" in failed.stderr
+    last = [next(read_documents(tmp_path / "out" / f"{name}.txt")).words[2] for name in "ac"]
+    assert [word[0] for word in last] == ["a", "c"]
+
+
 @pytest.mark.parametrize("command", ["annotate", "convert", "view"])
 def test_the_input_is_never_overwritten(tmp_path, command):
     file = shutil.copy(EXAMPLE, tmp_path)
