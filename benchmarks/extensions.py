@@ -35,7 +35,7 @@ TIMINGS = 3
 
 
 def heads_milliseconds(runs: Path, documents: list, threads: int | None) -> dict[str, float]:
-    """For 1,000 words in ONNX Runtime on one thread, without the encoder: the best of some turns."""
+    """For 1,000 words in ONNX Runtime on one thread, without the encoder: the best of a few."""
     engines = {}
     for method in METHODS:
         folder = runs / f"{method}-{SEEDS[0]}"

@@ -101,29 +101,30 @@ def link_mentions(
     member_candidates = _members(ranking, earlier, decoding.member_threshold)
 
     entities = table["entity"].tolist()
-    spans = list(zip(table["start"].tolist(), table["end"].tolist(), strict=True))
+    spans = table[["start", "end"]].tolist()
     sizes = dict(zip(entities[:remembered], table["entity_size"].tolist(), strict=False))
     described = table[remembered:][["number", "form", "speaker", "addressee"]].tolist()
     found, new_sizes = [], []
     for row, new_entity in enumerate(probabilities[:, 0].tolist()):
         number, form, speaker, addressee = described[row]
         votes, best_candidate = {number: new_entity}, dict[int, int]()
+        candidates, weight = ranked[row], weights[row]
         for rank in range(voters[row]):
-            entity = entities[ranked[row][rank]]
-            votes[entity] = votes.get(entity, 0) + weights[row][rank]
+            entity = entities[candidates[rank]]
+            votes[entity] = votes.get(entity, 0) + weight[rank]
             best_candidate.setdefault(entity, rank)
         participants.correct(votes, form, speaker, addressee, decoding.speaker_correction)
         entity = entities[remembered + row] = max(votes, key=votes.__getitem__)
         participants.note(form, speaker, entity)
         sizes[entity] = sizes.get(entity, 0) + 1
         new_sizes.append(sizes[entity])
-        members = {entities[c] for c in member_candidates.get(row, ()) if entity == number}
+        plural: tuple[int, ...] = ()
+        if entity == number and row in member_candidates:
+            members = {entities[candidate] for candidate in member_candidates[row]}
+            plural = tuple(sorted(members)) if len(members) > 1 else ()
         chosen = best_candidate.get(entity, -1)
-        shown = tuple(
-            (spans[ranked[row][rank]], weights[row][rank], rank == chosen)
-            for rank in (*range(listed[row]), *[chosen] * (chosen >= listed[row]))
-        )
-        plural = tuple(sorted(members)) if len(members) > 1 else ()
+        ranks = range(listed[row]) if chosen < listed[row] else (*range(listed[row]), chosen)
+        shown = tuple([(spans[candidates[rank]], weight[rank], rank == chosen) for rank in ranks])
         found.append(
             Link(entity, min(1, votes[entity]), plural, new_entity, shown, remembered + row)
         )

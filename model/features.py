@@ -94,10 +94,10 @@ def describe_mentions(
     words: Sequence[str], window: Window, first: Integers, last: Integers, first_number: int
 ) -> Mentions:
     """`first` and `last` index the window's words. The entity fields are left for the caller."""
+    places = np.stack([window.piece_of_word[first], window.words[first], window.words[last] + 1])
     rows = []
-    for number, (row, extra) in enumerate(zip(first, last - first, strict=True), first_number):
-        piece, start = window.pieces[window.piece_of_word[row]], window.words[row]
-        span = words[start : start + extra + 1]
+    for number, (in_piece, start, end) in enumerate(places.T.tolist(), first_number):
+        piece, span = window.pieces[in_piece], words[start:end]
         lowered = [plain(word) for word in span]
         if len(lowered) > 1 and lowered[-1] in ("'s", "'"):
             lowered.pop()
@@ -108,7 +108,7 @@ def describe_mentions(
         ]
         rows.append(
             (
-                *(start, start + extra + 1, number),
+                *(start, end, number),
                 *(piece.sentence, piece.turn, piece.speaker, piece.addressee, form_of(span)),
                 *(_hash(" ".join(lowered)), _hash(name_key(span)), _hash(lowered[-1])),
                 (content + [_NO_WORD] * _CONTENT_WORDS)[:_CONTENT_WORDS],
@@ -121,9 +121,10 @@ def describe_mentions(
 def _shared_content(mentions: Mentions, candidates: Mentions) -> NDArray[np.int8]:
     """0 none, 1 some, 2 all the mention's, 3 all the candidate's, 4 all of both."""
     theirs = np.where(candidates["content"] == _NO_WORD, _NO_WORD - 1, candidates["content"]).T
+    theirs = np.ascontiguousarray(theirs)[:, None, :]
     shared = np.zeros((len(mentions), len(candidates)), dtype=np.int8)
     for word in mentions["content"].T:
-        shared += (word[None, :, None] == theirs[:, None, :]).any(axis=0)
+        shared += (word[:, None].copy() == theirs).any(axis=0)
     all_mine = shared >= (mentions["content"] != _NO_WORD).sum(axis=1)[:, None]
     all_theirs = shared >= (candidates["content"] != _NO_WORD).sum(axis=1)
     return np.asarray((shared > 0) * (np.int8(1) + all_mine + np.int8(2) * all_theirs))

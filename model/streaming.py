@@ -15,8 +15,8 @@ from ua_format.document import Document
 _OPEN_SUBWORDS = 16_384
 _OPEN_DOCUMENTS = 64
 
-OnProgress = Callable[[Document, float], None]
-"""Takes a document and the share of it that was just read."""
+Advance = Callable[[float], None]
+"""Takes the characters of input that were just dealt with."""
 
 
 @dataclass
@@ -40,7 +40,7 @@ def _begin(engine: Engine, document: Document) -> _Open:
 
 
 def resolve_stream(
-    engine: Engine, documents: Iterable[Document], on_progress: OnProgress = lambda *_: None
+    engine: Engine, documents: Iterable[Document], advance: Advance = lambda _: None
 ) -> Iterator[tuple[Document, Document | Exception]]:
     """Each document, with itself resolved or with what went wrong."""
     waiting, opened = iter(documents), deque[_Open]()
@@ -57,16 +57,18 @@ def resolve_stream(
     open_more()
     while opened:
         first = opened[0]
+        source = first.document.source
+        size = sum(map(len, source.lines)) if source else 0
         outcome: Document | Exception
         try:
             while first.remaining:
                 works = [o.work for o in opened if not isinstance(o.work, Exception)]
                 advance_first(engine, [work for work in works if work.remaining])
                 done = first.total - first.remaining
-                on_progress(first.document, (done - first.reported) / first.total)
+                advance(size * (done - first.reported) / first.total)
                 first.reported = done
             if not first.reported:
-                on_progress(first.document, 1)
+                advance(size)
             work = first.work
             outcome = work if isinstance(work, Exception) else work.result().document
         except Exception as error:

@@ -120,6 +120,7 @@ class WindowCutter:
         room = self._architecture.window - self._architecture.context - overhead
         numbers: dict[str, int] = {}
         latest = addressee = NOBODY
+        split = tuple(map(self._subwords, [word[:_WORD_CHARACTERS] for word in document.words]))
         for index, sentence in enumerate(document.sentences):
             name = sentence.speaker
             speaker = NOBODY if name is None else numbers.setdefault(name, len(numbers))
@@ -127,11 +128,9 @@ class WindowCutter:
                 latest, addressee = speaker, latest
             about = (index, sentence.turn, speaker, NOBODY if name is None else addressee, name)
             start, length = sentence.start + sentence.label_words, 0
-            words = [
-                self._subwords(w[:_WORD_CHARACTERS]) for w in document.words[start : sentence.end]
-            ]
+            words = split[start : sentence.end]
             if 0 < (total := sum(map(len, words))) <= room:
-                yield Piece(start, tuple(words), total, *about)
+                yield Piece(start, words, total, *about)
                 continue
             taken: list[tuple[int, ...]] = []
             for subwords in words:

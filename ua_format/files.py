@@ -21,7 +21,7 @@ FilePath = str | os.PathLike[str]
 
 _ALL: tuple[base.Format, ...] = (conll_ua, corefud, conll2012, jsonl, chat_json, transcript)
 FORMATS = {format.NAME: format for format in _ALL}
-_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def format_named(name: str) -> base.Format:
@@ -39,7 +39,7 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
     # Undecodable bytes are let through as surrogates only to find the line that they are on.
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="")
     for number, line in enumerate(text, 1):
-        if _NOT_TEXT.search(line):
+        if "\0" in line or (not line.isascii() and _UNDECODED.search(line)):
             raise (FormatError if number > 1 else UnknownFormatError)(
                 "this is not UTF-8 text. If it is UTF-16, Latin-1 or compressed, save it as UTF-8",
                 number,

@@ -147,9 +147,9 @@ class Linker(nn.Module):
     def rough_scores(self, mentions: Tensor, candidates: Tensor, features: Tensor) -> Tensor:
         """[mentions, candidates], from `features` [features, mentions, candidates]."""
         affinity = self.rough_query(mentions) @ self.rough_key(candidates).T
+        prior = self.rough_features.gather(0, features.flatten().long()).view_as(features)
         # Scaled up because a lone weight moves by only the learning rate in a step.
-        prior = self.rough_features.index_select(0, features.flatten()).view_as(features) * 10
-        scores: Tensor = affinity * _ROUGH_WIDTH**-0.5 + prior.sum(dim=0)
+        scores: Tensor = affinity * _ROUGH_WIDTH**-0.5 + prior.sum(dim=0) * 10
         return scores
 
     def scores(self, pairs: Pairs) -> Scores:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import hashlib
 import hmac
 import logging
@@ -22,6 +21,7 @@ from service.api import dialogue_routes, job_routes, ops_routes, page_routes
 from service.api.backend import Backend
 from service.api.observer import Observer
 from service.api.problems import Kind, Problem, respond
+from service.heap import settle_heap
 from service.settings import Settings
 
 # Longer than a load balancer's usual 60 s, so that it is the one to close an idle connection.
@@ -84,9 +84,7 @@ def serve(
     def load_model() -> None:
         try:
             backend.loaded = load(choice)
-            # A long dialogue makes many small objects; collecting rarely keeps latency even.
-            gc.freeze()
-            gc.set_threshold(50_000)
+            settle_heap()
             address = f"[{host}]" if family == socket.AF_INET6 else host
             logger.info("Ready on http://%s:%d", address, listener.getsockname()[1])
         except Exception as error:

@@ -6,7 +6,7 @@ import errno
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, takewhile
@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Protocol
 
 from model.loading import LoadedModel, ModelChoice, load
-from model.streaming import resolve_stream
+from model.streaming import Advance, resolve_stream
 from service.batch.files import Formats, Task
+from service.heap import settle_heap
 from service.jobs.client import JobClient, JobError, QueueFullError
 from ua_format.document import Document
 from ua_format.errors import FormatError, quoted
@@ -23,8 +24,6 @@ from ua_format.files import atomic_output, check_room, read_documents, write_str
 
 Failure = Exception | str
 Outcomes = Iterator[tuple[Task, list[Failure]]]
-Advance = Callable[[float], None]
-"""Takes the bytes of input that were just dealt with."""
 
 _END_OF_FILE = Document("", (), ())
 _HELD_BYTES = 8 * 2**20
@@ -54,7 +53,9 @@ class LocalRunner:
 
     @cached_property
     def model(self) -> LoadedModel:
-        return load(self._choice)
+        loaded = load(self._choice)
+        settle_heap()
+        return loaded
 
     def run(self, tasks: Sequence[Task], advance: Advance) -> Outcomes:
         """All files go through one stream, so that a folder of short chats uses every core."""
@@ -70,18 +71,13 @@ class LocalRunner:
                     refused[task] = error
                 yield _END_OF_FILE
 
-        def on_progress(document: Document, share: float) -> None:
-            advance(share * sum(map(len, document.source.lines)) if document.source else 0)
-
         def resolved() -> Iterator[tuple[Document, Document | Exception]]:
             unread = documents()
             for first in unread:  # The model is not loaded until a file proves readable.
                 if first is _END_OF_FILE:
                     yield first, first
                 else:
-                    yield from resolve_stream(
-                        self.model.engine, chain([first], unread), on_progress
-                    )
+                    yield from resolve_stream(self.model.engine, chain([first], unread), advance)
 
         stream = resolved()
         for task in tasks:

@@ -98,12 +98,15 @@ def worker(
 ) -> None:
     """Annotate the documents of queued jobs. Run as many as you like, with the server's model."""
     from model.loading import load
+    from service.heap import settle_heap
     from service.jobs.worker import Worker
 
     if not (url := _checked_url(redis_url)):
         raise typer.BadParameter("a worker needs Redis", param_hint="--redis-url")
     log_as_json()
-    Worker(load(options.model_choice(model, device, precision, threads, cache_dir)), url).run()
+    loaded = load(options.model_choice(model, device, precision, threads, cache_dir))
+    settle_heap()
+    Worker(loaded, url).run()
 
 
 def prepare(

@@ -7,6 +7,7 @@ from model.streaming import resolve_stream
 from service.api.scheduler import Scheduler
 from tests.support import chat, small_talk
 from ua_format import from_messages
+from ua_format.files import document_text, parse_document
 
 DOCUMENTS = [from_messages(chat(*small_talk(n, n)), id=str(n)) for n in (60, 0, 1, 2, 30, 3)]
 
@@ -33,14 +34,12 @@ def batching_engine(monkeypatch):
 
 def test_reading_ahead_changes_no_answer_and_reports_all_progress(plain):
     engine = load(ModelChoice("small", "cpu", threads=3, read_ahead=True)).engine
-    shares = dict.fromkeys((document.id for document in DOCUMENTS), 0)
-
-    def on_progress(document, share):
-        shares[document.id] += share
-
-    answers = [answer for _, answer in resolve_stream(engine, DOCUMENTS, on_progress)]
-    assert answers == [plain.resolve(document).document for document in DOCUMENTS]
-    assert list(shares.values()) == pytest.approx([1] * len(DOCUMENTS))
+    texts, read = [document_text(document, "conll-ua") for document in DOCUMENTS], []
+    documents = [parse_document(text, "conll-ua") for text in texts]
+    answers = [answer for _, answer in resolve_stream(engine, documents, read.append)]
+    assert answers == [plain.resolve(document).document for document in documents]
+    assert sum(read) == pytest.approx(sum(map(len, texts)))
+    assert len(read) > len(documents)
 
 
 def test_in_a_stream_only_the_document_at_fault_fails(plain, batching_engine):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from ua_format.document import UNTITLED, Document, Entity, Source, reading_order
 from ua_format.errors import FormatError, quoted
@@ -25,6 +26,7 @@ _FORM, _IDENTITY, _BRIDGING, _DEIXIS, _REFERENCE, _NOM_SEM = 1, 10, 11, 12, 13, 
 _NON_REFERRING = "-Pseudo"
 _OPENER = "(EntityID="
 _BRACKET = re.compile(r"\(([^()]*)|\)")
+_TEXT_AFTER_CLOSER = re.compile(r"\)[^()@]")
 _MIN_ID_WIDTH = 4
 
 
@@ -67,7 +69,7 @@ class _Markables:
     def read(self, cell: str, word: int, line: int) -> None:
         if cell == "_":
             return
-        if cell[0] not in "()" or re.search(r"\)[^()@]", cell):
+        if cell[0] not in "()" or _TEXT_AFTER_CLOSER.search(cell):
             raise FormatError(f"cannot read the IDENTITY cell {quoted(cell)}", line)
         for bracket in _BRACKET.finditer(cell):
             if bracket[0] != ")":
@@ -79,7 +81,7 @@ class _Markables:
                 raise FormatError("unbalanced bracket: ')' closes no markable", line)
 
     def _entity(self, attributes: str, line: int) -> str:
-        pairs = (attribute.partition("=") for attribute in attributes.rstrip("@").split("|"))
+        pairs = [attribute.partition("=") for attribute in attributes.rstrip("@").split("|")]
         fields = {key: value for key, _, value in pairs}
         entity = fields.get("EntityID")
         if not entity:
@@ -194,7 +196,7 @@ def rewrite(document: Document, source: Source) -> str:
         row[_FORM] = base.one_cell(row[_FORM])
         # The other columns name markables that no longer exist.
         row[_IDENTITY:] = [identity.get(word, "_"), "_", "_", "_"]
-    written = (row for s in document.sentences for row in _aligned(rows[s.start : s.end]))
+    written = chain.from_iterable(_aligned(rows[s.start : s.end]) for s in document.sentences)
     lines = [next(written) if text and not text.startswith("#") else text for text in texts]
     if not any(map(base.is_newdoc, texts)):
         # The official scorer skips rows that belong to no document.
