@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools results ablations
+.PHONY: demo test lint tools results ablations extensions
 
 demo: .venv/installed
 	$(BIN)/dialcoref resolve examples/map.txt
@@ -26,6 +26,10 @@ results: .venv/installed
 
 ablations: .venv/installed-dev
 	$(BIN)/python benchmarks/ablations.py $(DATA) out/ablations
+
+extensions: .venv/installed-dev
+	$(BIN)/dialcoref train extensions/encoder --data $(DATA) -o out/encoder
+	cd out && ../$(BIN)/python ../benchmarks/extensions.py $(abspath $(DATA)) extensions
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
