@@ -75,7 +75,7 @@ def _tree(document: Document, rows: Sequence[list[str]]) -> Tree:
 
 def read_treebank(stream: IO[bytes], name: str) -> Iterator[ParsedDocument]:
     """CoNLL-U. Universal Propositions add a column of predicates, then one of roles for each."""
-    rows = [line.rstrip(b"\r\n").split(b"\t") for line in stream]
+    rows = [line.split(b"\t") for line in stream.read().splitlines()]
     plain = io.BytesIO(b"".join(b"\t".join(row[:_COLUMNS]) + b"\n" for row in rows))
     words = ([cell.decode() for cell in row] for row in rows if row[0].split(b" ")[0].isdigit())
     for document in read_stream(plain, name, corefud.NAME):

@@ -39,9 +39,9 @@ def trained_on(recipe):
 
 def test_no_shipped_recipe_trains_on_a_held_out_document(data):
     public = [load_recipe(name) for name in SHIPPED if name not in ("paper", "fine-tune")]
-    corpora = {c for recipe in public for c in trained_on(recipe).values() if not c.teacher}
+    corpora = {c for recipe in public for c in trained_on(recipe).values()}
     choices = {Corpus(c.files, documents=c.documents, exclude=c.exclude) for c in corpora}
-    choices = {corpus for corpus in choices if not corpus.files[0].startswith("UP-1.0")}
+    choices = {corpus for corpus in choices if corpus.files[0].startswith(("CODI", "gum"))}
     trained = {document.id for corpus in choices for document in read_corpus("", corpus, data)}
     rows = [line.split("\t") for line in (data / "codi-splits.tsv").read_text().splitlines()]
     held_out = {id.partition("/")[2] for split, _, id in rows if split == "test"} | {"ES2014a"}
@@ -88,9 +88,10 @@ def test_a_bad_recipe_names_its_fault(tmp_path, old, new, message):
         load_recipe(str(tmp_path / "r.toml"))
 
 
-def test_gum_is_restated_by_arraus_rules(tmp_path):
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_gum_is_restated_by_arraus_rules(tmp_path, ending):
     lines = [s if s.startswith("#") else s.replace(" ", "\t") for s in GUM_STYLE.splitlines()]
-    (tmp_path / "a.conllu").write_text("\n".join(lines))
+    (tmp_path / "a.conllu").write_bytes(ending.join(lines).encode())
     (document,) = read_corpus("a", Corpus(("a.conllu",), arrau_style=True), tmp_path)
     texts = {e.id: [document.text(span) for span in e.spans] for e in document.entities}
     referring = [e for e in document.entities if e.referring]
