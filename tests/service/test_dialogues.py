@@ -1,14 +1,23 @@
-"""What the shipped model answers over HTTP."""
+"""What the shipped models answer over HTTP."""
 
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 
-from tests.support import chat, small_talk
+from tests.support import Server, chat, small_talk
 from ua_format import from_messages
 
 MAP = ("I sent you the map.", "I lost it. Can you resend it?")
+
+
+@pytest.fixture(scope="module", params=["base", "small"])
+def each_model(request, tmp_path_factory):
+    if request.param == "base":
+        yield request.getfixturevalue("server")
+    else:
+        with Server(tmp_path_factory.mktemp("small"), "--device", "cpu", "-m", "small") as running:
+            yield running
 
 
 def groups(answer):
@@ -20,8 +29,8 @@ def entity_of(answer, message, text):
 
 
 @pytest.mark.parametrize("names", [("A", "B"), ("He", "[SEP]"), ("Agent 2", "He"), ("</s>", "I")])
-def test_speakers_names_are_only_names(server, names):
-    answer = server.post("resolve", chat(*zip(names, MAP, strict=True)))
+def test_speakers_names_are_only_names(each_model, names):
+    answer = each_model.post("resolve", chat(*zip(names, MAP, strict=True)))
     assert groups(answer) == [
         [(0, "I"), (1, "you")],
         [(0, "you"), (1, "I")],
@@ -31,9 +40,9 @@ def test_speakers_names_are_only_names(server, names):
     assert answer["entities"][2]["name"] == "the map"
 
 
-def test_the_addressee_need_not_speak_next(server):
+def test_the_addressee_need_not_speak_next(each_model):
     turns = ("Ada", "Bo, can you drive?"), ("Cy", "Good idea."), ("Bo", "I can.")
-    bo = entity_of(server.post("resolve", chat(*turns)), 0, "Bo")
+    bo = entity_of(each_model.post("resolve", chat(*turns)), 0, "Bo")
     assert ([m["text"] for m in bo["mentions"]], bo["speaker"]) == (["Bo", "you", "I"], "Bo")
 
 
@@ -51,7 +60,7 @@ def test_empty_turns_keep_their_indices(server):
     assert server.post("resolve", [])["entities"] == []
 
 
-def test_an_openai_log_is_taken_unchanged(server):
+def test_an_openai_log_is_taken_unchanged(each_model):
     parts = [{"type": "image_url", "image_url": {}}, {"type": "text", "text": "The lamp broke."}]
     messages = [
         {"role": "system", "content": "You are a shop's assistant."},
@@ -60,16 +69,16 @@ def test_an_openai_log_is_taken_unchanged(server):
         {"role": "tool", "tool_call_id": "1", "content": "It is in stock."},
         {"role": "assistant", "content": "Please return it."},
     ]
-    (lamp,) = server.post("resolve", messages, model="gpt-4o", temperature=0)["entities"]
+    (lamp,) = each_model.post("resolve", messages, model="gpt-4o", temperature=0)["entities"]
     assert [(m["message"], m.get("part")) for m in lamp["mentions"]] == [(1, 1), (4, None)]
 
 
-def test_markdown_stays_out_of_mentions(server):
+def test_markdown_stays_out_of_mentions(each_model):
     text = (
         "## Options\n- **The red kettle** is cheap. See https://shop.example/it for it.\n"
         "```python\nthey = it\n```\n1. [The blue pot](https://shop.example/pot) is _large_."
     )
-    answer = server.post("resolve", chat(text))
+    answer = each_model.post("resolve", chat(text))
     mentions = [text for group in groups(answer) for _, text in group]
     mentions += [mention["text"] for mention in answer["non_referring"]]
     assert {"The red kettle", "The blue pot"} <= set(mentions)
@@ -82,8 +91,8 @@ def test_no_mention_crosses_a_turn(server):
     assert found and all(text in turns[message] for message, text in found)
 
 
-def test_a_plural_names_its_members(server):
-    answer = server.post("resolve", chat("Mary met John. They left."), singletons=False)
+def test_a_plural_names_its_members(each_model):
+    answer = each_model.post("resolve", chat("Mary met John. They left."), singletons=False)
     names = {entity["id"]: entity["name"] for entity in answer["entities"]}
     assert [names[id] for id in entity_of(answer, 0, "They")["members"]] == ["Mary", "John"]
 
@@ -124,14 +133,14 @@ def test_the_baseline_answers_on_request(server):
         (("It's raining",), "It's raining"),
     ],
 )
-def test_rewrite(server, speakers, turns, expected):
-    answer = server.post("rewrite", chat(*zip(speakers, turns, strict=False)))
+def test_rewrite(each_model, speakers, turns, expected):
+    answer = each_model.post("rewrite", chat(*zip(speakers, turns, strict=False)))
     assert (answer["text"], answer["unresolved"]) == (expected, [])
     assert answer["changed"] == bool(answer["edits"]) == (expected != turns[-1])
 
 
-def test_rewrite_spells_out_a_plural(server):
-    answer = server.post("rewrite", chat(("A", "Mary met John."), ("A", "They left.")))
+def test_rewrite_spells_out_a_plural(each_model):
+    answer = each_model.post("rewrite", chat(("A", "Mary met John."), ("A", "They left.")))
     assert answer["text"] == "Mary and John left."
 
 
@@ -146,7 +155,6 @@ def test_below_the_threshold_a_pronoun_is_listed_instead(server):
 
 
 def test_32_clients_each_get_what_they_would_alone(server, resolver):
-
     dialogues = [chat(*small_talk(2 + n % 5, salt=n)) for n in range(32)]
     with ThreadPoolExecutor(32) as pool:
         answers = list(pool.map(lambda messages: server.post("resolve", messages), dialogues))
