@@ -31,7 +31,7 @@ METHODS = (
 )
 SEEDS = (1, 2, 3)
 DEV_SETS = ("light-dev", "persuasion-dev", "ami-dev")
-TIMINGS = 3
+TIMINGS = 6
 
 
 def heads_milliseconds(runs: Path, documents: list, threads: int | None) -> dict[str, float]:

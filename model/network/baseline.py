@@ -10,6 +10,7 @@ import torch
 import transformers
 
 WINDOW = 384
+_WINDOW_TIMINGS = 11
 
 
 @torch.inference_mode()
@@ -30,9 +31,9 @@ def time_encoder(
         encoder(torch.tensor([ids], device=device))[0].cpu()
         return perf_counter() - started
 
-    one_window = median(seconds([tokenizer.sep_token_id] * WINDOW) for _ in range(5))
     encoded = tokenizer(list(texts))["input_ids"]
     total = sum(
         seconds(ids[at : at + WINDOW]) for ids in encoded for at in range(0, len(ids), WINDOW)
     )
-    return total, one_window
+    # Last, since the first calls are slow.
+    return total, median(seconds([tokenizer.sep_token_id] * WINDOW) for _ in range(_WINDOW_TIMINGS))
