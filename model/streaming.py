@@ -24,7 +24,6 @@ class _Open:
     document: Document
     work: Work | Exception
     total: int = 0
-    reported: int = 0
 
     @property
     def remaining(self) -> int:
@@ -59,15 +58,16 @@ def resolve_stream(
         first = opened[0]
         source = first.document.source
         size = sum(map(len, source.lines)) if source else 0
+        reported = 0
         outcome: Document | Exception
         try:
             while first.remaining:
                 works = [o.work for o in opened if not isinstance(o.work, Exception)]
                 advance_first(engine, [work for work in works if work.remaining])
                 done = first.total - first.remaining
-                advance(size * (done - first.reported) / first.total)
-                first.reported = done
-            if not first.reported:
+                advance(size * (done - reported) / first.total)
+                reported = done
+            if not reported:
                 advance(size)
             work = first.work
             outcome = work if isinstance(work, Exception) else work.result().document
