@@ -14,8 +14,10 @@ test: .venv/installed-dev tools
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	rm -rf build/lint && mkdir -p build && cp -Rp packages build/lint
+	cp -Rp ua_format model service build/lint/dialcoref
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
 tools:
 	@sh scripts/get-test-tools.sh

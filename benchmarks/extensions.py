@@ -13,16 +13,16 @@ from time import process_time
 
 import msgspec
 from accuracy import TEST_SETS, read_test_set
+from dialcoref.model.engine.protocol import finish
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.model.store.folder import ModelFolder
+from dialcoref.model.training.corpora import read_corpus
+from dialcoref.model.training.frozen import frozen_encoder
+from dialcoref.model.training.recipe import load_recipe
+from dialcoref.model.training.trainer import Trainer
+from dialcoref.ua_format.scoring.links import pronoun_errors
 
-from model.engine import finish
-from model.folder import ModelFolder
-from model.loading import ModelChoice, load
-from model.training.corpora import read_corpus
-from model.training.frozen import frozen_encoder
-from model.training.recipe import load_recipe
-from model.training.trainer import Trainer
-from ua_format import score
-from ua_format.scoring.links import pronoun_errors
+from dialcoref import score
 
 METHODS = (
     *("plain", "attended-antecedent", "entity-equalization", "span-clustering"),

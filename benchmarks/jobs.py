@@ -9,11 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from model.loading import ModelChoice, load
-from service.bench.serving import running_server
-from service.jobs.client import JobClient
-from service.jobs.store import JobStore
-from ua_format import read_documents, write_documents
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.service.bench.serving import running_server
+from dialcoref.service.jobs.client import JobClient
+from dialcoref.service.jobs.store import JobStore
+
+from dialcoref import read_documents, write_documents
 
 
 def main(file: Path, redis_url: str, choice: ModelChoice, output: Path) -> None:
@@ -23,7 +24,7 @@ def main(file: Path, redis_url: str, choice: ModelChoice, output: Path) -> None:
     print(f"local: {time.perf_counter() - started:.1f} s")
     expected = output.read_bytes()
 
-    command = [sys.executable, "-m", "service", "worker", "--threads", "1", "--device", "cpu"]
+    command = [sys.executable, "-m", "dialcoref", "worker", "--threads", "1", "--device", "cpu"]
     command += ["--redis-url", redis_url, "--model", str(choice.model)]
     workers = []
     with running_server(choice, "--redis-url", redis_url) as (http, _):

@@ -9,6 +9,7 @@ ENV PATH=/opt/dialcoref/venv/bin:$PATH \
 FROM base AS source
 WORKDIR /src
 COPY pyproject.toml README.md LICENSE ./
+COPY packages packages
 COPY ua_format ua_format
 COPY model model
 COPY service service

@@ -1,6 +1,6 @@
 """From a document to its entities. Only the names listed here are public."""
 
-from model.errors import ModelError
-from model.resolver import Resolver
+from dialcoref.model.errors import ModelError
+from dialcoref.model.resolver import Resolver
 
 __all__ = ["ModelError", "Resolver"]

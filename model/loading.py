@@ -7,19 +7,19 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from model.backend import Backend
-from model.engine import Engine, finish
-from model.errors import ModelError
-from model.findings import Resolution
-from model.folder import ModelFolder
-from model.pretrained import TOKENIZER
-from model.ranker import Ranker
-from model.runtime.hardware import has_gpu, usable_cores
-from model.runtime.prepare import PRECISIONS, prepare
-from model.salience.engine import NAME as SALIENCE
-from model.salience.engine import Salience, SalienceEngine
-from model.windows import WindowCutter
-from ua_format.document import Document
+from dialcoref.model.engine.findings import Resolution
+from dialcoref.model.engine.protocol import Engine, finish
+from dialcoref.model.errors import ModelError
+from dialcoref.model.ranking.backend import Backend
+from dialcoref.model.ranking.ranker import Ranker
+from dialcoref.model.ranking.windows import WindowCutter
+from dialcoref.model.runtime.hardware import has_gpu, usable_cores
+from dialcoref.model.runtime.prepare import PRECISIONS, prepare
+from dialcoref.model.salience.engine import NAME as SALIENCE
+from dialcoref.model.salience.engine import Salience, SalienceEngine
+from dialcoref.model.store.folder import ModelFolder
+from dialcoref.model.store.pretrained import TOKENIZER
+from dialcoref.ua_format.document import Document
 
 DEVICES = ("auto", "cpu", "cuda")
 DEFAULT_PRECISION = {"cpu": "int8", "cuda": "fp16"}
@@ -67,7 +67,7 @@ class LoadedModel:
 
 
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
-    from model.runtime.onnx_backend import OnnxBackend
+    from dialcoref.model.runtime.onnx_backend import OnnxBackend
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
     graphs = prepare(folder, precision, choice.cache_dir)

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from model.loading import ModelChoice, load
-from model.rewriting import Rewrite, rewrite
-from ua_format.document import UNTITLED, Document
-from ua_format.messages import Message, build_document, parse_messages
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.model.rewriting.rules import Rewrite, rewrite
+from dialcoref.ua_format.document import UNTITLED, Document
+from dialcoref.ua_format.messages import Message, build_document, parse_messages
 
 
 class Resolver:

@@ -28,7 +28,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def resolver():
-    from model import Resolver
+    from dialcoref import Resolver
 
     return Resolver(device="cpu")
 

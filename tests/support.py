@@ -13,7 +13,7 @@ import pytest
 import redis
 
 ROOT = Path(__file__).parents[1]
-COMMAND = [sys.executable, "-m", "service"]
+COMMAND = [sys.executable, "-m", "dialcoref"]
 MAP = "A: I sent you the map.\nB: I lost it. Can you resend it?\n"
 
 
@@ -32,7 +32,7 @@ def program(*names):
 def environment(**more):
     kept = ("DIALCOREF_CACHE_DIR",)
     clean = {k: v for k, v in os.environ.items() if not k.startswith("DIALCOREF_") or k in kept}
-    return clean | {"PYTHONPATH": str(ROOT), "COLUMNS": "200"} | more
+    return clean | {"COLUMNS": "200"} | more
 
 
 def run(*arguments, stdin="", status=0, **variables):

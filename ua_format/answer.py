@@ -6,10 +6,9 @@ import re
 from bisect import bisect_left
 from typing import Literal
 
+from dialcoref.ua_format.document import Document, Entity, Place, Span
+from dialcoref.ua_format.messages import place_of, plain_text
 from msgspec import Struct
-
-from ua_format.document import Document, Entity, Place, Span
-from ua_format.messages import place_of, plain_text
 
 Units = Literal["codepoints", "utf16"]
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")

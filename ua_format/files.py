@@ -12,10 +12,18 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from ua_format.document import UNTITLED, Document
-from ua_format.errors import FormatError, UnknownFormatError, quoted
-from ua_format.formats import base, chat_json, conll2012, conll_ua, corefud, jsonl, transcript
-from ua_format.formats.detection import LINES_NEEDED, detect
+from dialcoref.ua_format.document import UNTITLED, Document
+from dialcoref.ua_format.errors import FormatError, UnknownFormatError, quoted
+from dialcoref.ua_format.formats import (
+    base,
+    chat_json,
+    conll2012,
+    conll_ua,
+    corefud,
+    jsonl,
+    transcript,
+)
+from dialcoref.ua_format.formats.detection import LINES_NEEDED, detect
 
 FilePath = str | os.PathLike[str]
 

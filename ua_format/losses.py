@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ua_format.document import Document
-from ua_format.files import FORMATS, document_text, parse_document
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.files import FORMATS, document_text, parse_document
 
 _JSON = {"json", "jsonl"}
 

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 from cachetools import LRUCache, cached
-
-from ua_format.document import UNTITLED, Document, Place, Sentence, Span
-from ua_format.errors import FormatError, TooLongError
-from ua_format.words import Offsets, find_words
+from dialcoref.ua_format.document import UNTITLED, Document, Place, Sentence, Span
+from dialcoref.ua_format.errors import FormatError, TooLongError
+from dialcoref.ua_format.words import Offsets, find_words
 
 _SILENT_ROLES = frozenset({"system", "developer", "tool", "function"})
 _TEXT_PARTS = frozenset({"text", "input_text", "output_text"})

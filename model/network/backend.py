@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import torch
-
-from model.backend import Backend, Floats, FusionInput, LinkInput, Ranking, SpanInput
-from model.network.network import Network
-from model.windows import Integers
+from dialcoref.model.network.network import Network
+from dialcoref.model.ranking.backend import (
+    Backend,
+    Floats,
+    FusionInput,
+    LinkInput,
+    Ranking,
+    SpanInput,
+)
+from dialcoref.model.ranking.windows import Integers
 
 Encode = Callable[[Sequence[Integers]], list[Floats]]
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import torch
+from dialcoref.model.network import int8
+from dialcoref.model.store.architecture import Architecture
+from dialcoref.model.store.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 from torch import Tensor, nn
 from torch.nn import functional
-
-from model.architecture import Architecture
-from model.network import int8
-from model.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 
 
 class Dropout(nn.Module):

@@ -15,15 +15,14 @@ import msgspec
 import numpy as np
 import onnx
 import torch
+from dialcoref.model.network.network import Network
+from dialcoref.model.ranking.backend import FusionInput, LinkInput, Ranking, SpanInput
+from dialcoref.model.ranking.features import PAIR_FEATURE_SIZES
+from dialcoref.model.ranking.windows import Integers
+from dialcoref.model.store.folder import HEAD_GRAPHS, MANIFEST, WEIGHTS, Manifest
+from dialcoref.ua_format.files import atomic_output
 from safetensors.numpy import save
 from torch import Tensor, nn
-
-from model.backend import FusionInput, LinkInput, Ranking, SpanInput
-from model.features import PAIR_FEATURE_SIZES
-from model.folder import HEAD_GRAPHS, MANIFEST, WEIGHTS, Manifest
-from model.network.network import Network
-from model.windows import Integers
-from ua_format.files import atomic_output
 
 _OPSET = 18
 _FUSION_AXES = {

@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import torch
+from dialcoref.model.english.lexicon import Form
+from dialcoref.model.network.encoder import Dropout
+from dialcoref.model.ranking.features import PAIR_FEATURE_SIZES
+from dialcoref.model.ranking.memory import BARRED
+from dialcoref.model.store.architecture import Architecture
 from torch import Tensor, nn
 from torch.nn import functional
-
-from model.architecture import Architecture
-from model.features import PAIR_FEATURE_SIZES
-from model.lexicon import Form
-from model.memory import BARRED
-from model.network.encoder import Dropout
 
 SPAN_CLASSES = 3  # no mention, referring, non-referring
 _BILINEAR_WIDTH = 64

@@ -6,9 +6,8 @@ import platform
 from typing import Any
 
 import torch
+from dialcoref.model.runtime.encoder_graph import LARGEST_WEIGHT
 from torch import Tensor
-
-from model.runtime.encoder_graph import LARGEST_WEIGHT
 
 AVAILABLE = platform.machine() in ("x86_64", "AMD64")
 # A few dimensions are always huge and would use up the 8 bits, so they are multiplied in fp32.

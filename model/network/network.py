@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import torch
+from dialcoref.model.errors import ModelError
+from dialcoref.model.network.encoder import Encoder
+from dialcoref.model.network.fusion.fusion import Fusion
+from dialcoref.model.network.heads import Linker, SpanScorer
+from dialcoref.model.network.higher_order import LINKERS
+from dialcoref.model.store.architecture import Architecture
 from numpy.typing import NDArray
 from torch import Tensor, nn
-
-from model.architecture import Architecture
-from model.errors import ModelError
-from model.network.encoder import Encoder
-from model.network.fusion.fusion import Fusion
-from model.network.heads import Linker, SpanScorer
-from model.network.higher_order import LINKERS
 
 
 class Network(nn.Module):

@@ -15,12 +15,11 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-
-from model.backend import Floats, FusionInput, LinkInput, Ranking, SpanInput
-from model.errors import ModelError
-from model.folder import HEAD_GRAPHS
-from model.runtime.prepare import ENCODER_GRAPH
-from model.windows import Integers
+from dialcoref.model.errors import ModelError
+from dialcoref.model.ranking.backend import Floats, FusionInput, LinkInput, Ranking, SpanInput
+from dialcoref.model.ranking.windows import Integers
+from dialcoref.model.runtime.prepare import ENCODER_GRAPH
+from dialcoref.model.store.folder import HEAD_GRAPHS
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH_SUBWORDS = 8192

@@ -8,15 +8,14 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+from dialcoref.model.errors import ModelError
+from dialcoref.model.ranking.backend import Floats
+from dialcoref.model.store import pretrained
+from dialcoref.model.store.folder import WEIGHTS, ModelFolder
 from filelock import FileLock
 from platformdirs import user_cache_path
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
-
-from model import pretrained
-from model.backend import Floats
-from model.errors import ModelError
-from model.folder import WEIGHTS, ModelFolder
 
 ENCODER_GRAPH = "encoder.onnx"
 PRECISIONS = ("int8", "fp16", "fp32")
@@ -32,8 +31,7 @@ def default_cache_dir() -> Path:
 
 def _write_graphs(folder: ModelFolder, precision: str, target: Path) -> None:
     import onnx
-
-    from model.runtime.encoder_graph import write_encoder
+    from dialcoref.model.runtime.encoder_graph import write_encoder
 
     source = folder.manifest.architecture.encoder
     try:

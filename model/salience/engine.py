@@ -7,13 +7,12 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Annotated
 
+from dialcoref.model.engine.findings import Finding, Resolution, assemble
+from dialcoref.model.engine.protocol import Work
+from dialcoref.model.english.lexicon import Form, name_key
+from dialcoref.model.salience.mentions import RuleMention, find_mentions
+from dialcoref.ua_format.document import Document, Sentence
 from msgspec import Meta, Struct
-
-from model.engine import Work
-from model.findings import Finding, Resolution, assemble
-from model.lexicon import Form, name_key
-from model.salience.mentions import RuleMention, find_mentions
-from ua_format.document import Document, Sentence
 
 NAME = "salience"
 _CANDIDATES = 100

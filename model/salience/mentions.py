@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from model.lexicon import Form, form_of, plain
-from model.salience import lexicon
-from ua_format.document import Sentence, Span
+from dialcoref.model.english.lexicon import Form, form_of, plain
+from dialcoref.model.salience import lexicon
+from dialcoref.ua_format.document import Sentence, Span
 
 _PERSONAL = (Form.I, Form.WE, Form.YOU, Form.HE, Form.SHE, Form.IT, Form.THEY)
 _CLOSED = lexicon.DETERMINERS | lexicon.CLAUSE_OPENERS | lexicon.VERBS | lexicon.OTHER_CLOSED

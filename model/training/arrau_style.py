@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from model.training.trees import ParsedDocument, Tree
-from ua_format.document import Document, Entity, Span, crossing_spans
+from dialcoref.model.training.trees import ParsedDocument, Tree
+from dialcoref.ua_format.document import Document, Entity, Span, crossing_spans
 
 _NOUNS = ("NOUN", "PROPN", "PRON", "NUM")
 _QUANTIFYING_DETERMINERS = {"no", "any", "every", "each", "all", "what", "which", "much", "enough"}

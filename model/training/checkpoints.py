@@ -12,11 +12,10 @@ from typing import Any
 
 import msgspec
 import torch
-
-from model.network.network import Network
-from model.training.recipe import Corpus, Stage
-from model.training.stage import StageRun
-from ua_format.document import Document
+from dialcoref.model.network.network import Network
+from dialcoref.model.training.recipe import Corpus, Stage
+from dialcoref.model.training.stage import StageRun
+from dialcoref.ua_format.document import Document
 
 
 def fingerprint(

@@ -13,12 +13,12 @@ from pathlib import Path
 from random import Random
 from typing import IO, cast
 
-from model.errors import ModelError
-from model.training.arrau_style import in_arrau_style
-from model.training.recipe import Corpus
-from model.training.trees import ParsedDocument, read_treebank
-from ua_format.document import Document
-from ua_format.files import read_stream
+from dialcoref.model.errors import ModelError
+from dialcoref.model.training.arrau_style import in_arrau_style
+from dialcoref.model.training.recipe import Corpus
+from dialcoref.model.training.trees import ParsedDocument, read_treebank
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.files import read_stream
 
 _BUILT_IN = "builtin:"
 

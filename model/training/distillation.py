@@ -12,18 +12,24 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
-
-from model import pretrained
-from model.backend import Backend, Floats, FusionInput, LinkInput, Ranking, SpanInput
-from model.decoding import NO_MENTION, softmax
-from model.engine import finish
-from model.features import possible_spans
-from model.folder import ModelFolder
-from model.loading import ModelChoice, load
-from model.ranker import Ranker
-from model.windows import Integers, WindowCutter
-from ua_format.document import Document, Entity, Span
-from ua_format.files import atomic_output
+from dialcoref.model.engine.protocol import finish
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.model.ranking.backend import (
+    Backend,
+    Floats,
+    FusionInput,
+    LinkInput,
+    Ranking,
+    SpanInput,
+)
+from dialcoref.model.ranking.decoding import NO_MENTION, softmax
+from dialcoref.model.ranking.features import possible_spans
+from dialcoref.model.ranking.ranker import Ranker
+from dialcoref.model.ranking.windows import Integers, WindowCutter
+from dialcoref.model.store import pretrained
+from dialcoref.model.store.folder import ModelFolder
+from dialcoref.ua_format.document import Document, Entity, Span
+from dialcoref.ua_format.files import atomic_output
 
 NEW_ENTITY = -1
 _WORTH_KEEPING = 0.02

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import torch
-
-from model.architecture import Decoding
-from model.engine import finish
-from model.network.backend import Encode, TorchBackend
-from model.network.network import Network
-from model.ranker import Ranker
-from model.training.recipe import Corpus
-from model.training.tree_losses import tree_accuracy
-from model.training.trees import ParsedDocument
-from model.windows import WindowCutter
-from ua_format import Document, score
+from dialcoref.model.engine.protocol import finish
+from dialcoref.model.network.backend import Encode, TorchBackend
+from dialcoref.model.network.network import Network
+from dialcoref.model.ranking.ranker import Ranker
+from dialcoref.model.ranking.windows import WindowCutter
+from dialcoref.model.store.architecture import Decoding
+from dialcoref.model.training.recipe import Corpus
+from dialcoref.model.training.tree_losses import tree_accuracy
+from dialcoref.model.training.trees import ParsedDocument
+from dialcoref.ua_format import Document, score
 
 
 class Evaluator:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
-
-from model.backend import FusionInput
-from model.decoding import NO_MENTION, NON_REFERRING, REFERRING
-from model.features import (
+from dialcoref.model.english.lexicon import Form
+from dialcoref.model.network.heads import Pairs
+from dialcoref.model.network.network import Network
+from dialcoref.model.ranking.backend import FusionInput
+from dialcoref.model.ranking.decoding import NO_MENTION, NON_REFERRING, REFERRING
+from dialcoref.model.ranking.features import (
     MENTION,
     Mentions,
     describe_mentions,
@@ -19,13 +19,12 @@ from model.features import (
     pair_features,
     possible_spans,
 )
-from model.lexicon import Form
-from model.memory import BARRED, first_of_entity, mentions_to_keep, shortlist_bias
-from model.network.heads import Pairs
-from model.network.network import Network
-from model.training.distillation import NEW_ENTITY
-from model.training.schedule import Visit
-from model.windows import Cast, Integers, Window
+from dialcoref.model.ranking.memory import BARRED, first_of_entity, mentions_to_keep, shortlist_bias
+from dialcoref.model.ranking.windows import Cast, Integers, Window
+from dialcoref.model.training.distillation import NEW_ENTITY
+from dialcoref.model.training.schedule import Visit
+from torch import Tensor
+from torch.nn import functional
 
 _IGNORED = -100
 _FALSE_MENTION_PROBABILITY = 0.35

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+from dialcoref.model.errors import ModelError
+from dialcoref.model.store.architecture import Architecture, Decoding, Positive, Probability
 from msgspec import Meta, Struct
-
-from model.architecture import Architecture, Decoding, Positive, Probability
-from model.errors import ModelError
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 SELF = "self"

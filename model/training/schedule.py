@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
 
-from model.training.distillation import TaughtDocument
-from model.training.recipe import Corpus, Stage
-from model.windows import Cast, Window, WindowCutter
-from ua_format.document import Document, Span
+from dialcoref.model.ranking.windows import Cast, Window, WindowCutter
+from dialcoref.model.training.distillation import TaughtDocument
+from dialcoref.model.training.recipe import Corpus, Stage
+from dialcoref.ua_format.document import Document, Span
 
 # Documents are read in order, so that later windows can link to earlier ones. A few are open
 # at once: enough to vary the steps, few enough that remembered vectors stay fresh.

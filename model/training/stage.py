@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-
-from model.features import MENTION
-from model.network.backend import Encode
-from model.network.network import Network
-from model.training.losses import Recollection, window_loss
-from model.training.recipe import Stage
-from model.training.schedule import Step
-from model.training.tree_losses import tree_loss
-from model.training.trees import ParsedDocument
+from dialcoref.model.network.backend import Encode
+from dialcoref.model.network.network import Network
+from dialcoref.model.ranking.features import MENTION
+from dialcoref.model.training.losses import Recollection, window_loss
+from dialcoref.model.training.recipe import Stage
+from dialcoref.model.training.schedule import Step
+from dialcoref.model.training.tree_losses import tree_loss
+from dialcoref.model.training.trees import ParsedDocument
 
 _WARM_UP_STEPS = 20
 _FEWEST_LABELS = 100

@@ -11,24 +11,23 @@ from typing import Any
 
 import msgspec
 import torch
+from dialcoref.model.errors import ModelError
+from dialcoref.model.network.export import write_model
+from dialcoref.model.network.network import Network
+from dialcoref.model.ranking.windows import WindowCutter
+from dialcoref.model.runtime.hardware import usable_cores
+from dialcoref.model.store import pretrained
+from dialcoref.model.store.architecture import Architecture, Decoding
+from dialcoref.model.store.folder import FORMAT_VERSION, MANIFEST, WEIGHTS, Manifest, ModelFolder
+from dialcoref.model.training import checkpoints
+from dialcoref.model.training.corpora import read_corpus
+from dialcoref.model.training.distillation import TaughtDocument, Teacher
+from dialcoref.model.training.evaluation import Evaluator
+from dialcoref.model.training.frozen import frozen_encoder
+from dialcoref.model.training.recipe import SELF, Recipe, Stage
+from dialcoref.model.training.schedule import plan
+from dialcoref.model.training.stage import StageRun
 from safetensors.numpy import load_file
-
-from model import pretrained
-from model.architecture import Architecture, Decoding
-from model.errors import ModelError
-from model.folder import FORMAT_VERSION, MANIFEST, WEIGHTS, Manifest, ModelFolder
-from model.network.export import write_model
-from model.network.network import Network
-from model.runtime.hardware import usable_cores
-from model.training import checkpoints
-from model.training.corpora import read_corpus
-from model.training.distillation import TaughtDocument, Teacher
-from model.training.evaluation import Evaluator
-from model.training.frozen import frozen_encoder
-from model.training.recipe import SELF, Recipe, Stage
-from model.training.schedule import plan
-from model.training.stage import StageRun
-from model.windows import WindowCutter
 
 OnStep = Callable[[str, int, int, float | None], None]
 """Called with the stage's name, the steps done, their total and any loss."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import IO
 
-from model.errors import ModelError
-from ua_format.document import Document, Span
-from ua_format.errors import quoted
-from ua_format.files import read_stream
-from ua_format.formats import corefud
+from dialcoref.model.errors import ModelError
+from dialcoref.ua_format.document import Document, Span
+from dialcoref.ua_format.errors import quoted
+from dialcoref.ua_format.files import read_stream
+from dialcoref.ua_format.formats import corefud
 
 ROOT = -1
 _COLUMNS = 10

@@ -11,18 +11,17 @@ import threading
 from typing import Any
 
 import uvicorn
+from dialcoref.model.errors import ModelError
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.service.api import dialogue_routes, job_routes, ops_routes, page_routes
+from dialcoref.service.api.backend import Backend
+from dialcoref.service.api.observer import Observer
+from dialcoref.service.api.problems import Kind, Problem, respond
+from dialcoref.service.heap import settle_heap
+from dialcoref.service.settings import Settings
 from litestar import Litestar, Router
 from litestar.connection import ASGIConnection
 from litestar.datastructures import State
-
-from model.errors import ModelError
-from model.loading import ModelChoice, load
-from service.api import dialogue_routes, job_routes, ops_routes, page_routes
-from service.api.backend import Backend
-from service.api.observer import Observer
-from service.api.problems import Kind, Problem, respond
-from service.heap import settle_heap
-from service.settings import Settings
 
 # Longer than a load balancer's usual 60 s, so that it is the one to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75

@@ -9,20 +9,19 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 import msgspec
+from dialcoref.model.engine.findings import Resolution
+from dialcoref.model.engine.protocol import Engine, Work
+from dialcoref.model.loading import LoadedModel, ModelChoice
+from dialcoref.model.salience.engine import NAME as SALIENCE
+from dialcoref.model.salience.engine import Salience, SalienceEngine
+from dialcoref.service.api.metrics import Metrics
+from dialcoref.service.api.problems import Kind, Problem, over_limit, overloaded
+from dialcoref.service.api.scheduler import Scheduler
+from dialcoref.service.jobs.store import JobStore
+from dialcoref.service.settings import Settings
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.errors import TooLongError
 from litestar import Request
-
-from model.engine import Engine, Work
-from model.findings import Resolution
-from model.loading import LoadedModel, ModelChoice
-from model.salience.engine import NAME as SALIENCE
-from model.salience.engine import Salience, SalienceEngine
-from service.api.metrics import Metrics
-from service.api.problems import Kind, Problem, over_limit, overloaded
-from service.api.scheduler import Scheduler
-from service.jobs.store import JobStore
-from service.settings import Settings
-from ua_format.document import Document
-from ua_format.errors import TooLongError
 
 AnyRequest = Request[Any, Any, Any]
 Body = TypeVar("Body")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from functools import partial
 
+from dialcoref.model.engine.findings import Resolution
+from dialcoref.model.rewriting.rules import Rewrite, rewrite
+from dialcoref.service.api.backend import AnyRequest, backend_of
+from dialcoref.service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
+from dialcoref.ua_format.document import UNTITLED
+from dialcoref.ua_format.messages import Message, build_document
 from litestar import MediaType, Response, post
-
-from model.findings import Resolution
-from model.rewriting import Rewrite, rewrite
-from service.api.backend import AnyRequest, backend_of
-from service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
-from ua_format.document import UNTITLED
-from ua_format.messages import Message, build_document
 
 
 @post("/v1/resolve", status_code=200)

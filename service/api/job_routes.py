@@ -11,15 +11,14 @@ from typing import Annotated
 
 import multipart
 import redis
+from dialcoref.service.api.backend import AnyRequest, Backend, backend_of, read_body
+from dialcoref.service.api.problems import Kind, Problem, over_limit, overloaded
+from dialcoref.service.jobs.store import Job, JobStore, NewJob, UnknownJobError
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.files import FORMATS, check_room, file_header, read_stream
 from litestar import Response, get, post, route
 from litestar.params import Parameter
 from litestar.response import Stream
-
-from service.api.backend import AnyRequest, Backend, backend_of, read_body
-from service.api.problems import Kind, Problem, over_limit, overloaded
-from service.jobs.store import Job, JobStore, NewJob, UnknownJobError
-from ua_format.errors import FormatError, quoted
-from ua_format.files import FORMATS, check_room, file_header, read_stream
 
 JobId = Annotated[str, Parameter()]
 _FORM_OVERHEAD_BYTES = 4096

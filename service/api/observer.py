@@ -9,7 +9,7 @@ from http import HTTPMethod
 from time import perf_counter
 from typing import Any
 
-from service.api.metrics import Metrics
+from dialcoref.service.api.metrics import Metrics
 
 _REQUEST_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")
 _REFUSALS = (401, 413, 422, 429, 499, 503)

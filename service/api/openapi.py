@@ -6,12 +6,17 @@ from importlib.metadata import version
 from typing import Any
 
 import msgspec
-
-from model.rewriting import Rewrite
-from service.api.problems import MEDIA_TYPE, Kind, ProblemDetails
-from service.api.schemas import Health, Info, ResolveAnswer, ResolveRequest, RewriteRequest
-from service.jobs.store import Job
-from ua_format.files import FORMATS
+from dialcoref.model.rewriting.rules import Rewrite
+from dialcoref.service.api.problems import MEDIA_TYPE, Kind, ProblemDetails
+from dialcoref.service.api.schemas import (
+    Health,
+    Info,
+    ResolveAnswer,
+    ResolveRequest,
+    RewriteRequest,
+)
+from dialcoref.service.jobs.store import Job
+from dialcoref.ua_format.files import FORMATS
 
 Json = dict[str, Any]
 

@@ -5,11 +5,10 @@ from __future__ import annotations
 from importlib.metadata import version
 
 import redis
+from dialcoref.service.api.backend import AnyRequest, backend_of
+from dialcoref.service.api.schemas import Health, Info
 from litestar import Response, get
 from prometheus_client import generate_latest
-
-from service.api.backend import AnyRequest, backend_of
-from service.api.schemas import Health, Info
 
 
 @get("/health/live")

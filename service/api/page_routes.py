@@ -7,18 +7,17 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
+from dialcoref.model.engine.findings import Resolution
+from dialcoref.model.salience.engine import Salience
+from dialcoref.service.api import openapi
+from dialcoref.service.api.backend import AnyRequest, backend_of
+from dialcoref.service.api.problems import Kind, Problem
+from dialcoref.service.playground import page, view
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.errors import FormatError, TooLongError
 from litestar import MediaType, Response, get, post
 from litestar.params import Parameter
 from msgspec import Meta, Struct
-
-from model.findings import Resolution
-from model.salience.engine import Salience
-from service.api import openapi
-from service.api.backend import AnyRequest, backend_of
-from service.api.problems import Kind, Problem
-from service.playground import page, view
-from ua_format.document import Document
-from ua_format.errors import FormatError, TooLongError
 
 _SWAGGER_FILES = {"swagger-ui-bundle.js": "text/javascript", "swagger-ui.css": "text/css"}
 _DOCS = """<!doctype html>

@@ -12,8 +12,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import perf_counter
 
-from model.engine import Engine, Work, advance_first
-from service.api.problems import overloaded
+from dialcoref.model.engine.protocol import Engine, Work, advance_first
+from dialcoref.service.api.problems import overloaded
 
 _LONG_TOKENS = 1024
 _LONG_SHARE = 0.75

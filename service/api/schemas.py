@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from dialcoref.model.engine.findings import Resolution
+from dialcoref.model.salience.engine import Salience
+from dialcoref.service.settings import Limits
+from dialcoref.ua_format.answer import EntityAnswer, Mention, Units, describe_entities
+from dialcoref.ua_format.messages import Message
 from msgspec import Meta, Struct
-
-from model.findings import Resolution
-from model.salience.engine import Salience
-from service.settings import Limits
-from ua_format.answer import EntityAnswer, Mention, Units, describe_entities
-from ua_format.messages import Message
 
 
 class DialogueRequest(Struct, kw_only=True):

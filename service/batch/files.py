@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ua_format.errors import FormatError, UnknownFormatError
-from ua_format.files import FORMATS, format_for_extension, read_documents
+from dialcoref.ua_format.errors import FormatError, UnknownFormatError
+from dialcoref.ua_format.files import FORMATS, format_for_extension, read_documents
 
 logger = logging.getLogger("dialcoref")
 

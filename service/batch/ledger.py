@@ -6,8 +6,8 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from model.pretrained import sha256
-from service.batch.files import Task
+from dialcoref.model.store.pretrained import sha256
+from dialcoref.service.batch.files import Task
 
 
 class Ledger:

@@ -13,14 +13,14 @@ from itertools import chain, takewhile
 from pathlib import Path
 from typing import Protocol
 
-from model.loading import LoadedModel, ModelChoice, load
-from model.streaming import Advance, resolve_stream
-from service.batch.files import Formats, Task
-from service.heap import settle_heap
-from service.jobs.client import JobClient, JobError, QueueFullError
-from ua_format.document import Document
-from ua_format.errors import FormatError, quoted
-from ua_format.files import atomic_output, check_room, read_documents, write_stream
+from dialcoref.model.engine.streaming import Advance, resolve_stream
+from dialcoref.model.loading import LoadedModel, ModelChoice, load
+from dialcoref.service.batch.files import Formats, Task
+from dialcoref.service.heap import settle_heap
+from dialcoref.service.jobs.client import JobClient, JobError, QueueFullError
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.files import atomic_output, check_room, read_documents, write_stream
 
 Failure = Exception | str
 Outcomes = Iterator[tuple[Task, list[Failure]]]

@@ -8,12 +8,11 @@ from pathlib import Path
 from time import perf_counter, process_time
 
 import psutil
-
-from model.errors import ModelError
-from model.loading import ModelChoice
-from service.batch.files import Formats, Task
-from service.batch.runners import LocalRunner
-from ua_format.document import Document
+from dialcoref.model.errors import ModelError
+from dialcoref.model.loading import ModelChoice
+from dialcoref.service.batch.files import Formats, Task
+from dialcoref.service.batch.runners import LocalRunner
+from dialcoref.ua_format.document import Document
 
 GROWTH = 10
 

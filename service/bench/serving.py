@@ -16,9 +16,8 @@ from typing import Any
 import httpx
 import numpy as np
 import psutil
-
-from model.errors import ModelError
-from model.loading import ModelChoice
+from dialcoref.model.errors import ModelError
+from dialcoref.model.loading import ModelChoice
 
 EARLY, LATE = range(21, 101), range(201, 281)
 CLIENTS = (1, 8, 32)
@@ -45,8 +44,7 @@ def running_server(
     variables |= {
         f"DIALCOREF_{name.upper()}": str(value) for name, value in settings.items() if value
     }
-    # -P keeps a folder named `model` in the current directory from shadowing the package.
-    command = [sys.executable, "-P", "-m", "service", "serve", "--port", str(port), *more]
+    command = [sys.executable, "-m", "dialcoref", "serve", "--port", str(port), *more]
     server = psutil.Popen(command, env=variables, stderr=subprocess.DEVNULL)
     try:
         with httpx.Client(

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from service.cli import options
-from service.cli.console import complain, progress_bar, say
-from service.cli.options import option
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import complain, progress_bar, say
+from dialcoref.service.cli.options import option
 
 
 def annotate(
@@ -35,11 +34,11 @@ def annotate(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Annotate files in their own format, replacing any annotation that they had."""
-    from model.runtime.prepare import default_cache_dir
-    from service.batch.files import Formats, UsageError, plan_files
-    from service.batch.ledger import Ledger
-    from service.batch.runners import LocalRunner, RemoteRunner, Runner
-    from service.jobs.client import JobClient, ServerError
+    from dialcoref.model.runtime.prepare import default_cache_dir
+    from dialcoref.service.batch.files import Formats, UsageError, plan_files
+    from dialcoref.service.batch.ledger import Ledger
+    from dialcoref.service.batch.runners import LocalRunner, RemoteRunner, Runner
+    from dialcoref.service.jobs.client import JobClient, ServerError
 
     formats = Formats(from_format, to_format)
     try:

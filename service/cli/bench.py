@@ -11,17 +11,16 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import out, say, warn
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.files import read_documents, write_documents
+from dialcoref.ua_format.messages import Message, build_document, turns_as_messages
 from rich.table import Table
 
-from service.cli import options
-from service.cli.console import out, say, warn
-from ua_format.document import Document
-from ua_format.errors import FormatError
-from ua_format.files import read_documents, write_documents
-from ua_format.messages import Message, build_document, turns_as_messages
-
 if TYPE_CHECKING:
-    from model.loading import ModelChoice
+    from dialcoref.model.loading import ModelChoice
 
 _BASELINE = "distilbert/distilroberta-base"
 _GROWTH_SAMPLE_WORDS = 1200
@@ -34,7 +33,7 @@ def _turns(documents: list[Document]) -> list[Message]:
 
 def _own_corpus(folder: Path) -> Path:
     """The project's chat dialogues, joined into documents of several windows."""
-    from model.folder import SHIPPED
+    from dialcoref.model.store.folder import SHIPPED
 
     files = (
         SHIPPED.parent / "training" / "chat" / name for name in ("assistance.txt", "errands.txt")
@@ -49,9 +48,9 @@ def _own_corpus(folder: Path) -> Path:
 def _baselines(
     choice: ModelChoice, device: str, documents: list[Document], speed: float
 ) -> dict[str, float]:
-    from model.folder import ModelFolder
-    from model.network.baseline import time_encoder
-    from model.runtime.hardware import usable_cores
+    from dialcoref.model.network.baseline import time_encoder
+    from dialcoref.model.runtime.hardware import usable_cores
+    from dialcoref.model.store.folder import ModelFolder
 
     texts = [" ".join(document.words) for document in documents]
     words, figures = sum(len(document.words) for document in documents), {}
@@ -84,8 +83,8 @@ def bench(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Measure speed, latency and memory on this machine."""
-    from model.loading import load
-    from service.bench import corpus, serving
+    from dialcoref.model.loading import load
+    from dialcoref.service.bench import corpus, serving
 
     choice = options.model_choice(model, device, precision, threads, cache_dir)
     loaded = load(choice)  # Prepares the model, which is not what is being measured.

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from service.cli import options
-from service.cli.console import warn
-from ua_format.document import Document
-from ua_format.files import (
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import warn
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.files import (
     atomic_output,
     format_for_extension,
     read_documents,
     write_stream,
 )
-from ua_format.losses import conversion_losses
+from dialcoref.ua_format.losses import conversion_losses
 
 
 def convert(

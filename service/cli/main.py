@@ -7,10 +7,19 @@ from importlib.metadata import version
 from typing import Annotated
 
 import typer
-
-from model.errors import ModelError
-from service.cli import annotate, bench, console, convert, resolve, scoring, serving, training, view
-from ua_format.errors import FormatError
+from dialcoref.model.errors import ModelError
+from dialcoref.service.cli import (
+    annotate,
+    bench,
+    console,
+    convert,
+    resolve,
+    scoring,
+    serving,
+    training,
+    view,
+)
+from dialcoref.ua_format.errors import FormatError
 
 app = typer.Typer(
     add_completion=False,

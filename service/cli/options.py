@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 if TYPE_CHECKING:
-    from model.loading import ModelChoice
+    from dialcoref.model.loading import ModelChoice
 
 FormatName = Literal["conll-ua", "corefud", "conll-2012", "jsonl", "json", "transcript"]
 
@@ -33,7 +33,7 @@ RedisUrl = Annotated[str | None, option("redis-url", "Such as redis://localhost:
 
 def model_choice(*settings: Any) -> ModelChoice:
     """From the values of `Model`, `Device`, `Precision`, `Threads` and `CacheDir`."""
-    from model.loading import ModelChoice
+    from dialcoref.model.loading import ModelChoice
 
     return ModelChoice(*settings)
 

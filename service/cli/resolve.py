@@ -12,15 +12,14 @@ from typing import Annotated, Literal
 
 import msgspec
 import typer
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import out, safe, say, warn
+from dialcoref.ua_format.document import Document, reading_order
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.files import read_stream
+from dialcoref.ua_format.formats import chat_json, jsonl
+from dialcoref.ua_format.messages import Message, parse_messages, plain_text, turns_as_messages
 from rich.text import Text
-
-from service.cli import options
-from service.cli.console import out, safe, say, warn
-from ua_format.document import Document, reading_order
-from ua_format.errors import FormatError
-from ua_format.files import read_stream
-from ua_format.formats import chat_json, jsonl
-from ua_format.messages import Message, parse_messages, plain_text, turns_as_messages
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 
@@ -127,9 +126,9 @@ def resolve(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Show the entities of one dialogue: `Name: text` lines, or messages as JSON."""
-    from model import rewriting
-    from model.loading import load
-    from service.api.schemas import ResolveRequest, resolve_answer
+    from dialcoref.model.loading import load
+    from dialcoref.model.rewriting import rules as rewriting
+    from dialcoref.service.api.schemas import ResolveRequest, resolve_answer
 
     document = _read_one(file, from_format)
     loaded = load(options.model_choice(model, device, precision, threads, cache_dir))

@@ -9,14 +9,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import out, warn
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.files import read_documents
+from dialcoref.ua_format.scoring import bootstrap, links, scorer
 from rich.table import Table
-
-from service.cli import options
-from service.cli.console import out, warn
-from ua_format.document import Document
-from ua_format.errors import FormatError
-from ua_format.files import read_documents
-from ua_format.scoring import bootstrap, links, scorer
 
 Key = Annotated[Path, typer.Argument(help="The gold annotation.")]
 NoSingletons = Annotated[

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import Annotated
 
 import typer
-
-from service.cli import options
-from service.cli.options import option
-from service.logs import log_as_json
-from service.settings import Limits, Settings
+from dialcoref.service.cli import options
+from dialcoref.service.cli.options import option
+from dialcoref.service.logs import log_as_json
+from dialcoref.service.settings import Limits, Settings
 
 
 def _checked_url(url: str | None) -> str | None:
@@ -71,7 +70,7 @@ def serve(
     ] = 120,
 ) -> None:
     """Run the HTTP API and the playground."""
-    from service.api import app
+    from dialcoref.service.api import app
 
     keys = tuple(key for given in api_key or () for key in given.replace(",", " ").split())
     if api_key and not keys:
@@ -97,9 +96,9 @@ def worker(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Annotate the documents of queued jobs. Run as many as you like, with the server's model."""
-    from model.loading import load
-    from service.heap import settle_heap
-    from service.jobs.worker import Worker
+    from dialcoref.model.loading import load
+    from dialcoref.service.heap import settle_heap
+    from dialcoref.service.jobs.worker import Worker
 
     if not (url := _checked_url(redis_url)):
         raise typer.BadParameter("a worker needs Redis", param_hint="--redis-url")
@@ -116,7 +115,7 @@ def prepare(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Download and merge a model now, for an offline or read-only host. It needs no GPU."""
-    from model.loading import prepare_choice
+    from dialcoref.model.loading import prepare_choice
 
     for path in prepare_choice(options.model_choice(model, device, precision, None, cache_dir)):
         print(path)

@@ -8,11 +8,10 @@ from typing import Annotated
 
 import msgspec
 import typer
-
-from model.errors import ModelError
-from service.cli import options
-from service.cli.console import err, progress_bar, say
-from service.cli.options import option
+from dialcoref.model.errors import ModelError
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import err, progress_bar, say
+from dialcoref.service.cli.options import option
 
 _STEPS_A_LINE = 20
 
@@ -32,8 +31,8 @@ def train(
     """Train a model by a recipe's stages."""
     if not find_spec("torch"):
         raise ModelError("training needs the `train` extra: pip install '.[train]' in the checkout")
-    from model.training.recipe import load_recipe
-    from model.training.trainer import Trainer
+    from dialcoref.model.training.recipe import load_recipe
+    from dialcoref.model.training.trainer import Trainer
 
     loaded = load_recipe(recipe)
     trainer = Trainer(

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-
-from service.cli import options
-from ua_format.files import atomic_output, encode, read_documents
-from ua_format.scoring.scorer import paired_documents
+from dialcoref.service.cli import options
+from dialcoref.ua_format.files import atomic_output, encode, read_documents
+from dialcoref.ua_format.scoring.scorer import paired_documents
 
 
 def view(
@@ -33,9 +32,9 @@ def view(
     cache_dir: options.CacheDir = None,
 ) -> None:
     """Write the playground's view of a file as one HTML file, to keep or send."""
-    from model.loading import load
-    from service.playground import page
-    from service.playground.view import describe, open_document, stored_resolution
+    from dialcoref.model.loading import load
+    from dialcoref.service.playground import page
+    from dialcoref.service.playground.view import describe, open_document, stored_resolution
 
     options.refuse_overwriting(output, file, gold or file)
     documents = list(read_documents(file, from_format))

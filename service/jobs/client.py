@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-
-from ua_format.files import atomic_output
+from dialcoref.ua_format.files import atomic_output
 
 _POLL_SECONDS = 0.1
 _RETRY_SECONDS = 1.0

@@ -22,13 +22,12 @@ from typing import Any, Literal
 
 import dramatiq
 import redis
+from dialcoref.service.jobs import scripts
+from dialcoref.ua_format.files import document_text, encode, parse_document
 from dramatiq.brokers.redis import RedisBroker
 from msgspec import Struct
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
-
-from service.jobs import scripts
-from ua_format.files import document_text, encode, parse_document
 
 PREFIX = "dialcoref:v1"
 ACTOR = "annotate_document"

@@ -10,10 +10,9 @@ import time
 
 import dramatiq
 import redis
-
-from model.loading import LoadedModel
-from service.jobs.store import ACTOR, JobStore, queue_name
-from ua_format.files import document_text, parse_document
+from dialcoref.model.loading import LoadedModel
+from dialcoref.service.jobs.store import ACTOR, JobStore, queue_name
+from dialcoref.ua_format.files import document_text, parse_document
 
 MAX_ATTEMPTS = 3
 _TICK_SECONDS = 2

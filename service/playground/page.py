@@ -9,9 +9,8 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
-
-from service.playground.view import View
-from ua_format.files import read_documents
+from dialcoref.service.playground.view import View
+from dialcoref.ua_format.files import read_documents
 
 _HERE = Path(__file__).parent
 EXAMPLES = _HERE / "examples.txt"

@@ -5,18 +5,17 @@ from __future__ import annotations
 import io
 from dataclasses import dataclass, replace
 
+from dialcoref.model.engine.findings import Finding, Resolution
+from dialcoref.model.rewriting.rules import Rewrite, rewrite
+from dialcoref.service.api.schemas import ResolveAnswer, ResolveRequest, resolve_answer
+from dialcoref.ua_format.answer import Mention, OffsetCounter, mention_at
+from dialcoref.ua_format.document import Document, Span
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.files import encode, read_stream
+from dialcoref.ua_format.messages import Message, turns_as_messages
+from dialcoref.ua_format.scoring.links import judge_links, links, pronoun_accuracy
+from dialcoref.ua_format.scoring.scorer import score
 from msgspec import Struct
-
-from model.findings import Finding, Resolution
-from model.rewriting import Rewrite, rewrite
-from service.api.schemas import ResolveAnswer, ResolveRequest, resolve_answer
-from ua_format.answer import Mention, OffsetCounter, mention_at
-from ua_format.document import Document, Span
-from ua_format.errors import FormatError
-from ua_format.files import encode, read_stream
-from ua_format.messages import Message, turns_as_messages
-from ua_format.scoring.links import judge_links, links, pronoun_accuracy
-from ua_format.scoring.scorer import score
 
 
 class Text(Struct):

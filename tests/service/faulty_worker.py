@@ -5,8 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from model.salience.engine import SalienceEngine
-from service.cli.main import main
+from dialcoref.model.salience.engine import SalienceEngine
+from dialcoref.service.cli.main import main
 
 gate, begin = Path(sys.argv.pop(1)), SalienceEngine.begin
 

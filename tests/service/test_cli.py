@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from dialcoref import read_documents, write_documents
 from tests.support import MAP, ROOT, chat, environment, run
-from ua_format import read_documents, write_documents
 
 EXAMPLE = ROOT / "examples/shop.conllua"
 RULES = ("--model", "salience")
@@ -121,7 +121,7 @@ def test_compare(tmp_path):
 
 @pytest.mark.parametrize("arguments", [["--help"], ["score", EXAMPLE, EXAMPLE]])
 def test_light_commands_load_no_runtime(arguments):
-    command = [sys.executable, "-X", "importtime", "-m", "service", *arguments]
+    command = [sys.executable, "-X", "importtime", "-m", "dialcoref", *arguments]
     imported = subprocess.run(
         command, capture_output=True, text=True, env=environment(), check=True
     ).stderr

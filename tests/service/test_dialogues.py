@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from dialcoref import from_messages
 from tests.support import Server, chat, small_talk
-from ua_format import from_messages
 
 MAP = ("I sent you the map.", "I lost it. Can you resend it?")
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.service.jobs import worker as worker_module
+from dialcoref.service.jobs.store import JobStore, NewJob
 
-from model.loading import ModelChoice, load
-from service.jobs import worker as worker_module
-from service.jobs.store import JobStore, NewJob
 from tests.support import COMMAND, ROOT, Process, Redis, Server, chat, eventually, free_port, run
 
 FAULTY_WORKER = [sys.executable, Path(__file__).with_name("faulty_worker.py")]
@@ -193,8 +193,8 @@ def test_the_client_rides_out_an_api_restart(cluster, tmp_path):
 def test_an_api_killed_halfway_through_queueing(cluster):
     dying = """
 import os
-from service.cli.main import main
-from service.jobs.store import JobStore
+from dialcoref.service.cli.main import main
+from dialcoref.service.jobs.store import JobStore
 send = JobStore.enqueue
 JobStore.enqueue = lambda store, id, digest, _: (send(store, id, digest, [0]), os._exit(9))
 main()

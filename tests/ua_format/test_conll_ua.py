@@ -2,9 +2,9 @@ import io
 import re
 
 import pytest
+from dialcoref.ua_format.files import document_text, read_stream
 
-from ua_format import Entity, FormatError, read_documents, write_documents
-from ua_format.files import document_text, read_stream
+from dialcoref import Entity, FormatError, read_documents, write_documents
 
 HEADER = (
     "# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC IDENTITY BRIDGING "

@@ -2,10 +2,13 @@ import io
 import json
 
 import pytest
+from dialcoref.ua_format.document import crossing_spans, reading_order
+from dialcoref.ua_format.files import FORMATS, document_text, read_stream, write_stream
+from dialcoref.ua_format.losses import conversion_losses
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ua_format import (
+from dialcoref import (
     Document,
     Entity,
     FormatError,
@@ -14,9 +17,6 @@ from ua_format import (
     score,
     write_documents,
 )
-from ua_format.document import crossing_spans, reading_order
-from ua_format.files import FORMATS, document_text, read_stream, write_stream
-from ua_format.losses import conversion_losses
 
 ODD_WORDS = ["_", "(", ")", "#", ";)", "é", "🎉", "|", "{", "\\", "1", "-", "n't", "a=b", '"']
 PLAIN_WORDS = ["the", "map", "it", "Bo", "é", ",", "}", "(", "7"]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Protocol
 
-from ua_format.document import (
+from dialcoref.ua_format.document import (
     Document,
     Entity,
     Sentence,
@@ -17,7 +17,7 @@ from ua_format.document import (
     crossing_spans,
     reading_order,
 )
-from ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.errors import FormatError, quoted
 
 BYTE_ORDER_MARK = "\ufeff"
 _COMMENT = re.compile(r"#([^=]*)(?:=\s*(.*))?", re.DOTALL)

@@ -11,9 +11,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-from ua_format.document import UNTITLED, Document, Entity, Source, reading_order
-from ua_format.errors import FormatError, quoted
-from ua_format.formats import base
+from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, reading_order
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.formats import base
 
 NAME = "conll-ua"
 EXTENSIONS: tuple[str, ...] = (".conllua",)

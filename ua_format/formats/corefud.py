@@ -8,9 +8,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ua_format.document import UNTITLED, Document, Entity, Source
-from ua_format.errors import FormatError, quoted
-from ua_format.formats import base
+from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.formats import base
 
 NAME = "corefud"
 EXTENSIONS: tuple[str, ...] = (".conllu",)

@@ -5,8 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ua_format.errors import UnknownFormatError, quoted
-from ua_format.formats import base, chat_json, conll2012, conll_ua, corefud, jsonl, transcript
+from dialcoref.ua_format.errors import UnknownFormatError, quoted
+from dialcoref.ua_format.formats import (
+    base,
+    chat_json,
+    conll2012,
+    conll_ua,
+    corefud,
+    jsonl,
+    transcript,
+)
 
 LINES_NEEDED = 200
 _NUMBERED_ROW = re.compile(r"\d+(?:[-.]\d+)?[ \t]+\S")

@@ -12,13 +12,12 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
-
-from ua_format.answer import describe_entities
-from ua_format.document import UNTITLED, Document, Entity, Source, Span
-from ua_format.errors import FormatError, quoted
-from ua_format.formats import base
-from ua_format.messages import Message, build_document, span_at, turns_as_messages
-from ua_format.words import Offsets
+from dialcoref.ua_format.answer import describe_entities
+from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, Span
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.formats import base
+from dialcoref.ua_format.messages import Message, build_document, span_at, turns_as_messages
+from dialcoref.ua_format.words import Offsets
 
 NAME = "jsonl"
 EXTENSIONS: tuple[str, ...] = (".jsonl", ".ndjson")

@@ -11,10 +11,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from ua_format.document import UNTITLED, Document, Entity, Source, reading_order
-from ua_format.errors import FormatError, quoted
-from ua_format.formats import base
-from ua_format.messages import Message, build_document, span_at, turns_as_messages
+from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, reading_order
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.formats import base
+from dialcoref.ua_format.messages import Message, build_document, span_at, turns_as_messages
 
 NAME = "transcript"
 EXTENSIONS: tuple[str, ...] = (".txt",)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from random import Random
 
-from ua_format.scoring.metrics import pooled
-from ua_format.scoring.scorer import CONLL_METRICS, Scores
+from dialcoref.ua_format.scoring.metrics import pooled
+from dialcoref.ua_format.scoring.scorer import CONLL_METRICS, Scores
 
 SAMPLES = 2000
 _SEED = 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
-from ua_format.document import Document, Span
+from dialcoref.ua_format.document import Document, Span
 
 Spans = frozenset[Span]
 

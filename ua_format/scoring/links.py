@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ua_format.document import Document, Entity, Span
+from dialcoref.ua_format.document import Document, Entity, Span
 
 _PRONOUN_GROUPS = {
     word: group

@@ -11,8 +11,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ua_format.document import Span
-from ua_format.scoring.clusters import Cluster
+from dialcoref.ua_format.document import Span
+from dialcoref.ua_format.scoring.clusters import Cluster
 
 Pair = tuple[int, int]
 """A key cluster and a response cluster, by index."""

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ua_format.document import Document, Span
-from ua_format.errors import FormatError, quoted
-from ua_format.scoring import metrics
-from ua_format.scoring.clusters import clusters_of, non_referring_of
-from ua_format.scoring.metrics import Counts, pooled
+from dialcoref.ua_format.document import Document, Span
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.scoring import metrics
+from dialcoref.ua_format.scoring.clusters import clusters_of, non_referring_of
+from dialcoref.ua_format.scoring.metrics import Counts, pooled
 
 CONLL_METRICS = ("muc", "bcub", "ceafe")
 _BLANC_PARTS = ("blanc_links", "blanc_non_links")

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import torch
+from dialcoref.model.network.fusion.roles import ROLES, RoleHead
+from dialcoref.model.network.fusion.syntax import RELATIONS, SyntaxHead
+from dialcoref.model.ranking.memory import BARRED
+from dialcoref.model.store.architecture import Architecture
 from torch import Tensor, nn
-
-from model.architecture import Architecture
-from model.memory import BARRED
-from model.network.fusion.roles import ROLES, RoleHead
-from model.network.fusion.syntax import RELATIONS, SyntaxHead
 
 _HEAD_WIDTH = 256
 _LABEL_WIDTH = 32

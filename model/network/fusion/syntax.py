@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import torch
+from dialcoref.model.ranking.memory import BARRED
 from torch import Tensor, nn
 from torch.nn import functional
-
-from model.memory import BARRED
 
 RELATIONS = (
     "dep acl advcl advmod amod appos aux case cc ccomp compound conj cop csubj det discourse "

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from model.network.heads import Linker
-from model.network.higher_order.attended_antecedent import AttendedAntecedent
-from model.network.higher_order.cluster_merging import ClusterMerging
-from model.network.higher_order.entity_equalization import EntityEqualization
-from model.network.higher_order.span_clustering import SpanClustering
+from dialcoref.model.network.heads import Linker
+from dialcoref.model.network.higher_order.attended_antecedent import AttendedAntecedent
+from dialcoref.model.network.higher_order.cluster_merging import ClusterMerging
+from dialcoref.model.network.higher_order.entity_equalization import EntityEqualization
+from dialcoref.model.network.higher_order.span_clustering import SpanClustering
 
 LINKERS: dict[str, type[Linker]] = {
     "attended-antecedent": AttendedAntecedent,

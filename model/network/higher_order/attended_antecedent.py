@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import torch
+from dialcoref.model.network.heads import Pairs
+from dialcoref.model.network.higher_order.refining import Refining, by_candidate
 from torch import Tensor
-
-from model.network.heads import Pairs
-from model.network.higher_order.refining import Refining, by_candidate
 
 
 class AttendedAntecedent(Refining):

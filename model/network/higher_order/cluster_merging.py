@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import torch
+from dialcoref.model.network.heads import Linker, Pairs, Scores
+from dialcoref.model.store.architecture import Architecture, Merging
 from torch import Tensor, nn
 from torch.nn import functional
-
-from model.architecture import Architecture, Merging
-from model.network.heads import Linker, Pairs, Scores
 
 _WIDTH = 96
 _SIZE_BUCKETS = 6  # 1, 2–3, 4–7, … 32 or more

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from dialcoref.model.network.heads import Pairs
+from dialcoref.model.network.higher_order.refining import Refining, by_candidate, membership
 from torch import Tensor
-
-from model.network.heads import Pairs
-from model.network.higher_order.refining import Refining, by_candidate, membership
 
 
 class EntityEqualization(Refining):

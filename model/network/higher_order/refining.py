@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import torch
+from dialcoref.model.network.heads import Linker, Pairs, Scores
+from dialcoref.model.store.architecture import Architecture
 from torch import Tensor, nn
-
-from model.architecture import Architecture
-from model.network.heads import Linker, Pairs, Scores
 
 # Chains of up to 2**10 links are followed, which is more than a window has mentions.
 _DOUBLINGS = 10

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import torch
+from dialcoref.model.network.heads import Pairs
+from dialcoref.model.network.higher_order.refining import Refining, by_candidate, membership
+from dialcoref.model.ranking.memory import BARRED
+from dialcoref.model.store.architecture import Architecture
 from torch import Tensor, nn
-
-from model.architecture import Architecture
-from model.memory import BARRED
-from model.network.heads import Pairs
-from model.network.higher_order.refining import Refining, by_candidate, membership
 
 
 class SpanClustering(Refining):

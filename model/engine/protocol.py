@@ -1,0 +1,53 @@
+"""Resolving in small steps, so that a server can interleave long and short dialogues."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from dialcoref.model.engine.findings import Resolution
+from dialcoref.ua_format.document import Document
+
+
+class Work(Protocol):
+    """One document on its way to a resolution."""
+
+    @property
+    def remaining(self) -> int:
+        """Subwords still to be read; 0 when done."""
+
+    @property
+    def reused(self) -> int:
+        """Subwords that the cache saved."""
+
+    def result(self) -> Resolution: ...
+
+
+class Engine(Protocol):
+    def begin(self, document: Document) -> Work: ...
+
+    def advance(self, works: Sequence[Work]) -> int:
+        """Take a step for the first of `works`, and for more if they fit the same batch.
+
+        Returns how many were served.
+        """
+
+
+def advance_first(engine: Engine, works: Sequence[Work]) -> int:
+    """As `Engine.advance`, but what it raises is the fault of the first work.
+
+    Another's fault shows when that one comes first.
+    """
+    before = works[0].remaining
+    try:
+        return engine.advance(works)
+    except Exception:
+        if len(works) == 1:
+            raise
+        return engine.advance(works[:1]) if works[0].remaining == before else 1
+
+
+def finish(engine: Engine, work: Work) -> Resolution:
+    while work.remaining:
+        engine.advance([work])
+    return work.result()

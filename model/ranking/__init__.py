@@ -1,0 +1,1 @@
+"""The neural engine: mention ranking, window by window."""

@@ -1,0 +1,72 @@
+"""The network as the rest of the package sees it: arrays in, arrays out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from dialcoref.model.ranking.windows import Integers, Window
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+class FusionInput(NamedTuple):
+    hidden: Floats  # [subwords, encoder width]
+    first_subword: Integers  # [words]
+    last_subword: Integers  # [words]
+    sentence: Integers  # [words]
+
+    @classmethod
+    def of(cls, window: Window, hidden: Any) -> FusionInput:
+        return cls(hidden, window.first_subword, window.last_subword, window.piece_of_word)
+
+
+class SpanInput(NamedTuple):
+    hidden: Floats  # [subwords, encoder width]
+    first_subword: Integers  # [words]
+    last_subword: Integers  # [words]
+    is_name: Integers  # [words, max words]
+    scheme: Integers  # [1]
+    possible: NDArray[np.bool_]  # [words, max words]
+
+
+class LinkInput(NamedTuple):
+    hidden: Floats  # [subwords, encoder width]
+    first_subword: Integers  # [mentions]
+    last_subword: Integers  # [mentions]
+    form: Integers  # [mentions]
+    scheme: Integers  # [1]
+    remembered: Floats  # [remembered, mention width]
+    features: NDArray[np.int32]  # [features, mentions, candidates]
+    bias: Floats  # [mentions, candidates]
+    shortlisted: NDArray[Any]  # scalar
+    entities: Integers  # [candidates] see `first_of_entity`
+    higher_order: NDArray[np.bool_]  # scalar
+
+
+class Ranking(NamedTuple):
+    vectors: Floats  # [mentions, mention width]
+    shortlist: Integers  # [mentions, shortlisted]
+    start_logits: Floats  # [mentions]
+    link_logits: Floats  # [mentions, shortlisted]
+    member_logits: Floats  # [mentions, shortlisted]
+
+
+class Backend(Protocol):
+    batch_subwords: int
+    """How much to pass to `encode` at once; a single window is always allowed."""
+
+    def expect(self, windows: Iterable[Integers]) -> None:
+        """These will be passed to `encode`, in this order. A backend may start on them."""
+        return
+
+    def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
+
+    def fuse(self, given: FusionInput) -> Floats:
+        """Only for an architecture with `fusion`."""
+
+    def score_spans(self, given: SpanInput) -> Floats: ...
+
+    def rank(self, given: LinkInput) -> Ranking: ...

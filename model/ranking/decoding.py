@@ -1,0 +1,131 @@
+"""From the network's scores to mentions, and from mentions to entities."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from dialcoref.model.ranking.backend import Floats, Ranking
+from dialcoref.model.ranking.features import Mentions
+from dialcoref.model.ranking.participants import Participants
+from dialcoref.model.store.architecture import Decoding
+from dialcoref.ua_format.document import Span, reading_order
+from numpy.typing import NDArray
+
+NO_MENTION, REFERRING, NON_REFERRING = range(3)
+EXPLAINED_CANDIDATES = 6
+_NEGLIGIBLE = 1e-4
+
+
+class Detected(NamedTuple):
+    first: int
+    last: int
+    """Among the window's words, inclusive."""
+    referring: bool
+    probability: float
+
+
+class Link(NamedTuple):
+    entity: int
+    probability: float
+    members: tuple[int, ...]
+    new_entity: float
+    """The probability of starting one."""
+    candidates: tuple[tuple[Span, float, bool], ...]
+    """The best few, each with its probability and whether it is the antecedent."""
+    considered: int
+
+
+def softmax(logits: Floats) -> Floats:
+    weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def detect_mentions(
+    logits: Floats, possible: NDArray[np.bool_], decoding: Decoding
+) -> list[Detected]:
+    """The likeliest spans that cross no likelier one, in reading order."""
+    # Few spans can pass the threshold, and the rest need no softmax.
+    bar = np.log(max(decoding.mention_threshold, 1e-9) / 2)
+    best = np.maximum(logits[..., REFERRING], logits[..., NON_REFERRING]) - logits[..., NO_MENTION]
+    firsts, extras = np.nonzero(possible & (best > bar))
+    classes = softmax(logits[firsts, extras]).tolist()
+    spans = sorted(
+        zip(classes, firsts.tolist(), (firsts + extras).tolist(), strict=True),
+        key=lambda span: span[0][NO_MENTION],
+    )
+    furthest_end, earliest_start = list(range(len(logits))), list(range(len(logits)))
+    found = []
+    for (none, referring, other), first, last in spans:
+        if 1 - none < decoding.mention_threshold:
+            break
+        if last > first and (
+            max(furthest_end[first + 1 : last + 1]) > last
+            or min(earliest_start[first:last]) < first
+        ):
+            continue
+        furthest_end[first] = max(furthest_end[first], last)
+        earliest_start[last] = min(earliest_start[last], first)
+        found.append(Detected(first, last, referring >= other, max(referring, other)))
+    return sorted(found, key=lambda mention: reading_order((mention.first, mention.last)))
+
+
+def _members(
+    ranking: Ranking, earlier: NDArray[np.bool_], threshold: float
+) -> dict[int, list[int]]:
+    """By row, the candidates that may be part of that mention."""
+    likely = earlier & (np.tanh(ranking.member_logits / 2) > 2 * threshold - 1)
+    rows = np.flatnonzero(likely.sum(axis=1) > 1).tolist()
+    return {row: ranking.shortlist[row][likely[row]].tolist() for row in rows}
+
+
+def link_mentions(
+    table: Mentions, ranking: Ranking, decoding: Decoding, participants: Participants
+) -> list[Link]:
+    """Puts each new mention in the entity whose candidates have the most probability in sum.
+
+    The new mentions are the last rows of `table`, whose entity fields are filled in. An entity
+    goes by the number of its first mention, so its members are always older: no cycle can form.
+    """
+    remembered = len(table) - len(ranking.shortlist)
+    earlier = ranking.shortlist < np.arange(remembered, len(table))[:, None]
+    starts = ranking.start_logits[:, None] + np.float32(decoding.new_entity_bias)
+    links = np.where(earlier, ranking.link_logits, -np.inf)
+    probabilities = softmax(np.concatenate([starts, links], axis=1))
+    order = np.argsort(-probabilities[:, 1:], axis=1, kind="stable")
+    ranked = np.take_along_axis(ranking.shortlist, order, axis=1).tolist()
+    weights = np.take_along_axis(probabilities[:, 1:], order, axis=1).tolist()
+    voters = (probabilities[:, 1:] > _NEGLIGIBLE).sum(axis=1).tolist()
+    listed = np.minimum(earlier.sum(axis=1), EXPLAINED_CANDIDATES).tolist()
+    member_candidates = _members(ranking, earlier, decoding.member_threshold)
+
+    entities = table["entity"].tolist()
+    spans = table[["start", "end"]].tolist()
+    sizes = dict(zip(entities[:remembered], table["entity_size"].tolist(), strict=False))
+    described = table[remembered:][["number", "form", "speaker", "addressee"]].tolist()
+    found, new_sizes = [], []
+    for row, new_entity in enumerate(probabilities[:, 0].tolist()):
+        number, form, speaker, addressee = described[row]
+        votes, best_candidate = {number: new_entity}, dict[int, int]()
+        candidates, weight = ranked[row], weights[row]
+        for rank in range(voters[row]):
+            entity = entities[candidates[rank]]
+            votes[entity] = votes.get(entity, 0) + weight[rank]
+            best_candidate.setdefault(entity, rank)
+        participants.correct(votes, form, speaker, addressee, decoding.speaker_correction)
+        entity = entities[remembered + row] = max(votes, key=votes.__getitem__)
+        participants.note(form, speaker, entity)
+        sizes[entity] = sizes.get(entity, 0) + 1
+        new_sizes.append(sizes[entity])
+        plural: tuple[int, ...] = ()
+        if entity == number and row in member_candidates:
+            members = {entities[candidate] for candidate in member_candidates[row]}
+            plural = tuple(sorted(members)) if len(members) > 1 else ()
+        chosen = best_candidate.get(entity, -1)
+        ranks = range(listed[row]) if chosen < listed[row] else (*range(listed[row]), chosen)
+        shown = tuple([(spans[candidates[rank]], weight[rank], rank == chosen) for rank in ranks])
+        found.append(
+            Link(entity, min(1, votes[entity]), plural, new_entity, shown, remembered + row)
+        )
+    table["entity"], table["entity_size"][remembered:] = entities, new_sizes
+    return found

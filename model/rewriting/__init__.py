@@ -1,0 +1,1 @@
+"""From a chat and its findings to a turn that stands alone."""

@@ -1,4 +1,0 @@
-from service.cli.main import main
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from dialcoref.model.english.lexicon import Form
+from dialcoref.model.ranking.backend import Ranking
+from dialcoref.model.ranking.decoding import detect_mentions, link_mentions
+from dialcoref.model.ranking.features import MENTION
+from dialcoref.model.ranking.participants import Participants
+from dialcoref.model.store.architecture import Decoding
+from dialcoref.ua_format.document import crossing_spans
+from hypothesis import given
+from hypothesis import strategies as st
+
+
+@given(st.integers(0, 10_000))
+def test_no_spans_cross(seed):
+    logits = np.random.default_rng(seed).normal(size=(12, 5, 3)).astype(np.float32)
+    possible = np.arange(12)[:, None] + np.arange(5) < 12
+    spans = [(m.first, m.last + 1) for m in detect_mentions(logits, possible, Decoding())]
+    assert spans and not crossing_spans(spans)
+
+
+def link(probabilities, member_logits=-9.0):
+    """One new mention after three, of which the first two are one entity."""
+    table = np.zeros(4, MENTION)
+    table["number"], table["entity"], table["entity_size"] = range(4), [0, 0, 2, 0], [1, 2, 1, 0]
+    start, *links = np.log(np.array(probabilities, np.float32))
+    members = np.full((1, 4), member_logits, np.float32)
+    ranking = Ranking(None, np.arange(4)[None], np.array([start]), np.array([[*links, 9]]), members)
+    return link_mentions(table, ranking, Decoding(), Participants())[0]
+
+
+def test_an_entity_wins_by_the_sum_of_its_mentions():
+    found = link([0.1, 0.25, 0.25, 0.4])
+    assert (found.entity, round(found.probability, 3)) == (0, 0.5)
+
+
+def test_only_a_new_entity_gets_members_and_they_are_older():
+    assert link([0.7, 0.1, 0.1, 0.1], member_logits=3).members == (0, 2)
+    assert link([0.1, 0.7, 0.1, 0.1], member_logits=3).members == ()
+
+
+ANN, BOB, CY, NEW = 10, 11, 12, 99
+
+
+@pytest.mark.parametrize(
+    ("form", "speaker", "addressee", "votes", "corrected"),
+    [
+        (Form.I, 1, 0, {ANN: 0.8, NEW: 0.2}, {ANN: 0.08, BOB: 0.72, NEW: 0.2}),
+        (Form.YOU, 1, 0, {BOB: 0.8, NEW: 0.2}, {ANN: 0.72, BOB: 0.08, NEW: 0.2}),
+        (Form.I, 2, 1, {BOB: 0.8, NEW: 0.2}, {BOB: 0.08, NEW: 0.2}),  # A new speaker.
+        (Form.I, 1, 0, {CY: 0.8, NEW: 0.2}, {CY: 0.8, NEW: 0.2}),  # Cy said: "I quit."
+        (Form.HE, 1, 0, {ANN: 0.8, NEW: 0.2}, {ANN: 0.8, NEW: 0.2}),
+    ],
+)
+def test_votes_for_the_wrong_participant_are_moved(form, speaker, addressee, votes, corrected):
+    participants = Participants()
+    for who, entity in [(0, ANN), (1, CY), (1, BOB), (1, BOB)]:
+        participants.note(Form.I, who, entity)
+    Participants(participants).correct(votes, form, speaker, addressee, 0.9)
+    assert votes == pytest.approx(corrected)

@@ -1,0 +1,101 @@
+import msgspec
+import pytest
+from dialcoref.model.training.corpora import read_corpus
+from dialcoref.model.training.recipe import RECIPES, Corpus, load_recipe
+
+from dialcoref import ModelError
+
+SHIPPED = [
+    path.relative_to(RECIPES).with_suffix("").as_posix()
+    for path in sorted(RECIPES.rglob("*.toml"))
+    if path.parent.name != "shared"
+]
+
+GUM_STYLE = """\
+# newdoc id = one
+1 There there PRON _ _ 2 expl _ _
+2 are be VERB _ _ 0 root _ _
+3 cats cat NOUN _ _ 2 nsubj _ Entity=(1(2)
+4 and and CCONJ _ _ 5 cc _ _
+5 dogs dog NOUN _ _ 3 conj _ Entity=(3)1)
+
+1 They they PRON _ _ 3 nsubj _ Entity=(1)
+2 are be AUX _ _ 3 cop _ _
+3 pets pet NOUN _ _ 0 root _ Entity=(1)
+
+1 Nobody nobody PRON _ _ 2 nsubj _ Entity=(4(5)
+2 knows know VERB _ _ 0 root _ Entity=4)
+
+1 That that PRON _ _ 2 nsubj _ Entity=(4)
+2 helps help VERB _ _ 0 root _ _
+3 of of ADP _ _ 4 case _ _
+4 course course NOUN _ _ 2 obl _ _
+"""
+
+
+def trained_on(recipe):
+    return {name: recipe.corpora[name] for stage in recipe.stages for name in stage.train}
+
+
+def test_no_shipped_recipe_trains_on_a_held_out_document(data):
+    public = [load_recipe(name) for name in SHIPPED if name not in ("paper", "fine-tune")]
+    corpora = {c for recipe in public for c in trained_on(recipe).values()}
+    choices = {Corpus(c.files, documents=c.documents, exclude=c.exclude) for c in corpora}
+    choices = {corpus for corpus in choices if corpus.files[0].startswith(("CODI", "gum"))}
+    trained = {document.id for corpus in choices for document in read_corpus("", corpus, data)}
+    rows = [line.split("\t") for line in (data / "codi-splits.tsv").read_text().splitlines()]
+    held_out = {id.partition("/")[2] for split, _, id in rows if split == "test"} | {"ES2014a"}
+    held_out |= set((data / "gum/splits.md").read_text().partition("## train")[0].split())
+    assert len(trained) > 200 and not held_out & {id.rpartition("/")[2] for id in trained}
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [("no-singletons", "decoding"), ("no-speakers", "architecture"), ("mixed", "stages")],
+)
+def test_an_ablation_differs_in_one_setting(name, setting):
+    reference, ablation = (
+        msgspec.to_builtins(load_recipe(f"ablations/{n}")) for n in ("reference", name)
+    )
+    assert {key for key in reference if reference[key] != ablation[key]} == {"name", setting}
+
+
+def test_a_recipe_extends_the_file_beside_it(tmp_path):
+    (tmp_path / "a.toml").write_text('extends = "base"\n[architecture]\nwindow = 256')
+    (tmp_path / "b.toml").write_text('extends = "a.toml"\n[corpora.ami]\npartial = true')
+    base, recipe = load_recipe("base"), load_recipe(str(tmp_path / "b.toml"))
+    assert recipe.architecture == msgspec.structs.replace(base.architecture, window=256)
+    assert recipe.corpora["ami"] == msgspec.structs.replace(base.corpora["ami"], partial=True)
+    assert recipe.stages == base.stages
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("epochs", "epoch", "unknown field `epoch`"),
+        ("{ train = 1 }", "{ trian = 1 }", "unknown corpus, 'trian'"),
+        ("[[stages]]", "[[stages]", "line"),
+        ("[[stages]]", '[[stages]]\nstart_from = ["later"]', "no stage 'later' is before it"),
+        ("\nstart_from", '\nextends = "r.toml"\nstart_from', "leads back"),
+        ("\nstart_from", '\nextends = "bass"\nstart_from', "'bass' is neither"),
+        ("[corpora.train]", '[corpora.train]\nlike = "dev"', "not above it"),
+        ("[corpora.train]", '[corpora.train]\nteacher = "self"', "first stage"),
+    ],
+)
+def test_a_bad_recipe_names_its_fault(tmp_path, old, new, message):
+    (tmp_path / "r.toml").write_text((RECIPES / "fine-tune.toml").read_text().replace(old, new))
+    with pytest.raises(ModelError, match=message):
+        load_recipe(str(tmp_path / "r.toml"))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_gum_is_restated_by_arraus_rules(tmp_path, ending):
+    lines = [s if s.startswith("#") else s.replace(" ", "\t") for s in GUM_STYLE.splitlines()]
+    (tmp_path / "a.conllu").write_bytes(ending.join(lines).encode())
+    (document,) = read_corpus("a", Corpus(("a.conllu",), arrau_style=True), tmp_path)
+    texts = {e.id: [document.text(span) for span in e.spans] for e in document.entities}
+    referring = [e for e in document.entities if e.referring]
+    assert sorted(texts[e.id] for e in referring) == [["That"], ["They"], ["cats"], ["dogs"]]
+    assert [[texts[m] for m in e.members] for e in referring if e.members] == [[["cats"], ["dogs"]]]
+    others = [texts[e.id][0] for e in document.entities if not e.referring]
+    assert others == ["There", "cats and dogs", "pets", "Nobody", "course"]

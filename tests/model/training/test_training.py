@@ -1,0 +1,137 @@
+import json
+import shutil
+
+import msgspec
+import pytest
+import torch
+from dialcoref.model.network import int8
+from dialcoref.model.store.architecture import Architecture, EncoderSource
+from dialcoref.model.store.folder import SHIPPED
+from dialcoref.model.training import trainer as trainer_module
+from dialcoref.model.training.recipe import Corpus, Recipe, Stage
+from dialcoref.model.training.trainer import Trainer
+
+from dialcoref import Resolver, read_documents, score, write_documents
+from tests.support import ROOT, run
+
+MINI_LM = EncoderSource(
+    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+)
+TINY = Architecture(MINI_LM, frozen_layers=5, lora_rank=4, window=48, context=8, mention_width=64)
+DIALOGUES = list(read_documents(ROOT / "service/playground/examples.txt"))
+
+
+def tiny_recipe(**stage):
+    stages = (Stage("only", {"own": 1}, step_subwords=40, casual_share=0, **stage),)
+    return Recipe("tiny", {"own": Corpus(("own.conllua",))}, stages, TINY)
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    write_documents(DIALOGUES, tmp_path / "own.conllua")
+    return tmp_path
+
+
+def test_a_model_learns_its_training_data_and_runs_from_its_folder(corpus):
+    recipe = tiny_recipe(epochs=70, head_rate=2e-3, dev=("own",))
+    manifest = Trainer(recipe, corpus, corpus / "model", "cpu").train()
+    assert manifest.provenance["stages"][0]["dev_conll_f1"]["own"] > 90
+    resolver = Resolver(corpus / "model", device="cpu", cache_dir=corpus)
+    assert score(DIALOGUES, map(resolver.resolve, DIALOGUES)).conll > 85
+
+
+def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(corpus, monkeypatch):
+    monkeypatch.setattr(trainer_module, "_CHECKPOINT_SECONDS", 0)
+    recipe, steps = tiny_recipe(epochs=2), []
+
+    def interrupt(stage, done, total, loss):
+        if done == 4:
+            raise KeyboardInterrupt
+
+    Trainer(recipe, corpus, corpus / "unbroken", "cpu", 1).train()
+    with pytest.raises(KeyboardInterrupt):
+        Trainer(recipe, corpus, corpus / "resumed", "cpu", 1).train(interrupt)
+    Trainer(recipe, corpus, corpus / "resumed", "cpu", 1).train(
+        lambda _, done, *__: steps.append(done)
+    )
+    Trainer(msgspec.structs.replace(recipe, seed=2), corpus, corpus / "other", "cpu", 1).train()
+    unbroken, resumed, other = (
+        (corpus / name / "weights.safetensors").read_bytes()
+        for name in ("unbroken", "resumed", "other")
+    )
+    assert steps[0] == 5 and unbroken == resumed != other
+
+
+def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):
+    for name in ("train/data/english/a.v4_gold_conll", "development/data/english/b.v4_gold_conll"):
+        write_documents(DIALOGUES[:1], tmp_path / "ontonotes" / name)
+    for name in ("arrau/rst.CONLLUA", "codi-crac/train/a.CONLLUA", "codi-crac/dev/b.CONLLUA"):
+        write_documents(DIALOGUES[:1], tmp_path / name)
+    done = run("train", "paper", "--data", tmp_path, "-o", tmp_path / "model", "--device", "cpu")
+    assert "After pretrain" in done.stderr and "CoNLL F1 on codi-crac-dev" in done.stderr
+    answer = run(
+        "resolve", "--json", "--model", tmp_path / "model", "--cache-dir", tmp_path, stdin="A: Hi"
+    )
+    assert json.loads(answer.stdout)["model"] == "paper"
+
+
+def test_the_shipped_model_can_be_fine_tuned(tmp_path):
+    for split in ("train", "dev"):
+        write_documents(DIALOGUES[:2], tmp_path / split / "own.txt")
+    run("train", "fine-tune", "--data", tmp_path, "-o", tmp_path / "model", "--device", "cpu")
+    provenance = json.loads((tmp_path / "model/model.json").read_text())["provenance"]
+    assert provenance["started_from"]["name"].startswith("base")
+    assert provenance["stages"][0]["dev_conll_f1"]["dev"] > 70
+
+
+def test_a_missing_corpus_is_found_before_training(tmp_path):
+    failed = run("train", "base", "--data", tmp_path, "-o", tmp_path / "model", status=1)
+    assert "no file under" in failed.stderr
+
+
+def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
+    bare = [document.with_entities(()) for document in DIALOGUES]
+    write_documents(bare, tmp_path / "raw.jsonl")
+    corpora = {"own": Corpus(("raw.jsonl",), teacher="base")}
+    recipe = msgspec.structs.replace(tiny_recipe(epochs=70, head_rate=2e-3), corpora=corpora)
+    Trainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
+    student, teacher = Resolver(tmp_path / "model", cache_dir=tmp_path), Resolver(device="cpu")
+    assert score(map(teacher.resolve, bare), map(student.resolve, bare)).conll > 80
+
+
+def test_a_stage_starts_from_the_mean_of_two_and_learns_from_its_own_labels(corpus):
+    still = {"encoder_rate": 0, "head_rate": 0}
+    stages = (
+        Stage("a", {"own": 1}, step_subwords=40),
+        Stage("b", {"own": 1}, step_subwords=40),
+        Stage("mean", {"raw": 1}, start_from=("a", "b"), **still),
+    )
+    corpora = {"own": Corpus(("own.conllua",)), "raw": Corpus(("own.conllua",), teacher="self")}
+    Trainer(Recipe("tiny", corpora, stages, TINY), corpus, corpus / "model", "cpu").train()
+    kept = corpus / "model/checkpoints"
+    a, b, mean = (torch.load(path)["trained"] for path in sorted(kept.glob("*.pt")))
+    name = "spans.opening.weight"
+    assert not torch.equal(a[name], b[name]) and torch.allclose(mean[name], (a[name] + b[name]) / 2)
+    assert len(list(kept.glob("labels/*/*"))) == len(DIALOGUES)
+
+
+@pytest.mark.skipif(not int8.AVAILABLE, reason="int8 training needs an x86 processor")
+def test_an_int8_product_and_its_gradient_survive_huge_dimensions():
+    torch.manual_seed(0)
+    weight, values, gradient = torch.randn(96, 128), torch.randn(7, 128), torch.randn(7, 96)
+    values[:, 5] *= 1000
+    weight[:, 5] /= 1000
+    product = int8.Int8Product(weight)(values.requires_grad_())
+    product.backward(gradient)
+    for found, exact in ((product, values @ weight.T), (values.grad, gradient @ weight)):
+        assert 0 < (found - exact).norm() / exact.norm() < 0.03
+
+
+def test_singletons_can_be_left_out(tmp_path, resolver):
+    shutil.copytree(SHIPPED / "base", tmp_path / "model")
+    manifest = tmp_path / "model/model.json"
+    manifest.write_text(manifest.read_text().replace('"singletons": true', '"singletons": false'))
+    whole = resolver.resolve(DIALOGUES[0]).entities
+    kept = Resolver(tmp_path / "model", device="cpu").resolve(DIALOGUES[0]).entities
+    expected = [e.spans for e in whole if len(e.spans) > 1 or not e.referring]
+    assert [e.spans for e in kept] == expected and len(kept) < len(whole)
