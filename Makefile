@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	rm -rf build/lint && mkdir -p build && cp -Rp packages build/lint
 	cp -Rp ua_format model service build/lint/dialcoref
 	$(BIN)/mypy
-	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/lint && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 tools:
 	@sh scripts/get-test-tools.sh

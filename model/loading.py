@@ -70,8 +70,10 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
     from dialcoref.model.runtime.onnx_backend import OnnxBackend
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
-    graphs = prepare(folder, precision, choice.cache_dir)
-    backend = OnnxBackend(graphs, device, choice.threads or usable_cores(), choice.read_ahead)
+    graphs = prepare(folder.resolver, precision, choice.cache_dir)
+    backend = OnnxBackend(
+        graphs, manifest.heads, device, choice.threads or usable_cores(), choice.read_ahead
+    )
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
     ranker = Ranker(
         backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20
@@ -108,4 +110,4 @@ def prepare_choice(choice: ModelChoice) -> list[Path]:
     devices = [choice.device] if choice.device != "auto" else ["cpu", *["cuda"] * has_gpu()]
     precisions = dict.fromkeys(choice.precision or DEFAULT_PRECISION[device] for device in devices)
     folder = ModelFolder.open(choice.model)
-    return [prepare(folder, precision, choice.cache_dir) for precision in precisions]
+    return [prepare(folder.resolver, precision, choice.cache_dir) for precision in precisions]

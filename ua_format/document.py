@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 Span = tuple[int, int]
 """Word indices into a document, end exclusive."""
@@ -54,6 +54,14 @@ class Entity:
     confidences: tuple[float, ...] = field(default=(), compare=False)
 
 
+class Relation(NamedTuple):
+    """A link other than identity, read as `mention`, `kind`, `target`."""
+
+    kind: Literal["member-of", "bridges-to", "stands-for"]
+    mention: Span
+    target: Span
+
+
 class Place(NamedTuple):
     """Where a word stands in a chat log, in code points."""
 
@@ -72,7 +80,8 @@ class Source:
     format: str
     first_line: int
     lines: tuple[str, ...]
-    entities: tuple[Entity, ...]
+    document: Document
+    """What the lines say."""
     outdated: bool = False
     """The annotation in `lines` has been replaced, be it by an equal one."""
 
@@ -86,10 +95,17 @@ class Document:
     places: tuple[Place, ...] = field(default=(), repr=False, compare=False)
     """One for each word if the document was made from raw text, else empty."""
     source: Source | None = field(default=None, repr=False, compare=False)
+    relations: tuple[Relation, ...] = field(default=(), compare=False, kw_only=True)
+    """Between mentions, as a resolver found them. `Entity.members` sums up those of `member-of`."""
 
-    def with_entities(self, entities: Iterable[Entity]) -> Document:
+    def with_entities(
+        self, entities: Iterable[Entity], relations: Iterable[Relation] = ()
+    ) -> Document:
         source = self.source and replace(self.source, outdated=True)
-        return replace(self, entities=tuple(entities), source=source)
+        return replace(self, entities=tuple(entities), source=source, relations=tuple(relations))
+
+    def read_from(self, format: str, lines: Iterable[str], first_line: int) -> Document:
+        return replace(self, source=Source(format, first_line, tuple(lines), self))
 
     def text(self, span: Span) -> str:
         return " ".join(self.words[span[0] : span[1]])

@@ -102,7 +102,7 @@ def document_text(document: Document, format: str) -> str:
     source = document.source
     if source is None or source.format != format:
         return format_named(format).render(document)
-    if not source.outdated and source.entities == document.entities:
+    if not source.outdated and source.document.entities == document.entities:
         return "".join(source.lines)
     return FORMATS[format].rewrite(document, source)
 

@@ -11,21 +11,30 @@ from typing import NamedTuple
 from dialcoref.model.english.lexicon import Form, form_of, name_key, speaker_keys
 from dialcoref.model.english.naming import best_mention, entity_name
 from dialcoref.ua_format.answer import Candidate, Explanation, OffsetCounter, Units, mention_at
-from dialcoref.ua_format.document import Document, Entity, Span
+from dialcoref.ua_format.document import Document, Entity, Relation, Span
 
 _ID_SCRAMBLE = 0x9E3779B1  # Odd, so distinct spans get distinct ids.
 
 
-class Finding(NamedTuple):
-    span: Span
-    confidence: float
-    entity: int | None = None
-    """None for a non-referring expression."""
-    members: tuple[int, ...] = ()
+class Weighing(NamedTuple):
+    """How a mention's antecedent was chosen."""
+
     candidates: tuple[tuple[Span, float | None, bool], ...] = ()
     """Best first: span, score (None if ruled out), and whether it was chosen."""
     considered: int = 0
     new_entity: float | None = None
+
+
+class Finding(NamedTuple):
+    """All that is known of one mention. Detecting gives the first three, and linking the rest."""
+
+    span: Span
+    confidence: float
+    referring: bool = True
+    entity: int | None = None
+    relations: tuple[Relation, ...] = ()
+    """Between it and earlier mentions."""
+    weighing: Weighing = Weighing()
 
 
 def _entity_id(first: Span) -> str:
@@ -85,16 +94,16 @@ class Resolution:
                 ruled_out=score is None,
             )
 
-        def explanation(finding: Finding) -> Explanation:
-            scores = [score for _, score, _ in finding.candidates if score is not None]
+        def explanation(weighing: Weighing) -> Explanation:
+            scores = [score for _, score, _ in weighing.candidates if score is not None]
             return Explanation(
-                candidates=[candidate(*weighed) for weighed in finding.candidates],
-                considered=finding.considered,
-                new_entity=finding.new_entity and round(finding.new_entity, 4),
+                candidates=[candidate(*weighed) for weighed in weighing.candidates],
+                considered=weighing.considered,
+                new_entity=weighing.new_entity and round(weighing.new_entity, 4),
                 margin=round(scores[0] - scores[1], 4) if len(scores) > 1 else None,
             )
 
-        return {f.span: explanation(f) for f in self.findings if f.entity is not None}
+        return {f.span: explanation(f.weighing) for f in self.findings if f.referring}
 
 
 def assemble(document: Document, found: Iterable[Finding], singletons: bool = True) -> Resolution:
@@ -107,10 +116,23 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
         )
     if not singletons:
         groups = {k: group for k, group in groups.items() if len(group) > 1 or isinstance(k, tuple)}
+    entity_at = {f.span: f.entity for f in findings if f.entity in groups and f.entity is not None}
+    relations = [
+        relation
+        for finding in findings
+        for relation in finding.relations
+        if relation.mention in entity_at and finding.span in entity_at
+    ]
+    members_of: dict[Span, set[int]] = {}
+    for kind, mention, target in relations:
+        if kind == "member-of":
+            members_of.setdefault(target, set()).add(entity_at[mention])
     speakers, entities = _Speakers(document), []
     for group in groups.values():
-        spans, referring = tuple([finding.span for finding in group]), group[0].entity is not None
-        members = tuple([_entity_id(groups[m][0].span) for m in group[0].members if m in groups])
+        spans, referring = tuple([finding.span for finding in group]), group[0].referring
+        members = tuple(
+            [_entity_id(groups[m][0].span) for m in sorted(members_of.get(spans[0], ()))]
+        )
         best = best_mention(document, spans) if len(spans) > 1 else None
         entities.append(
             Entity(
@@ -123,4 +145,4 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
                 confidences=tuple([finding.confidence for finding in group]),
             )
         )
-    return Resolution(document.with_entities(entities), findings)
+    return Resolution(document.with_entities(entities, relations), findings)

@@ -5,14 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import torch
-from dialcoref.model.network.network import Network
+from dialcoref.model.network.network import Headed
 from dialcoref.model.ranking.backend import (
     Backend,
     Floats,
-    FusionInput,
-    LinkInput,
-    Ranking,
-    SpanInput,
+    Given,
+    Outputs,
 )
 from dialcoref.model.ranking.windows import Integers
 
@@ -22,7 +20,7 @@ Encode = Callable[[Sequence[Integers]], list[Floats]]
 class TorchBackend(Backend):
     batch_subwords = 1024
 
-    def __init__(self, network: Network, frozen: Encode | None = None) -> None:
+    def __init__(self, network: Headed, frozen: Encode | None = None) -> None:
         self._network, self._frozen = network.eval(), frozen
 
     @torch.no_grad()
@@ -33,17 +31,7 @@ class TorchBackend(Backend):
         return [states.cpu().numpy() for states in hidden]
 
     @torch.no_grad()
-    def fuse(self, given: FusionInput) -> Floats:
-        assert self._network.fusion
-        fused: Floats = self._network.fusion(*map(self._network.tensor, given)).cpu().numpy()
-        return fused
-
-    @torch.no_grad()
-    def score_spans(self, given: SpanInput) -> Floats:
-        logits: Floats = self._network.spans(*map(self._network.tensor, given)).cpu().numpy()
-        return logits
-
-    @torch.no_grad()
-    def rank(self, given: LinkInput) -> Ranking:
-        outputs = self._network.links(*map(self._network.tensor, given))
-        return Ranking(*(output.cpu().numpy() for output in outputs))
+    def run(self, head: str, given: Given) -> Outputs:
+        tensors = map(self._network.tensor, given._asdict().values())
+        outputs = self._network.heads[head].named_outputs(*tensors)
+        return {name: output.cpu().numpy() for name, output in outputs.items()}

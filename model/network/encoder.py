@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import torch
-from dialcoref.model.network import int8
-from dialcoref.model.store.architecture import Architecture
 from dialcoref.model.store.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 from torch import Tensor, nn
 from torch.nn import functional
+
+# Each new number of rows compiles new bf16 kernels, so steps are filled to a multiple of this.
+_BF16_ROWS = 32
+
+
+def _cpu_has_bf16() -> bool:
+    return bool(torch.cpu._is_avx512_bf16_supported())
 
 
 class Dropout(nn.Module):
@@ -31,7 +36,7 @@ class AdaptedLinear(nn.Module):
     def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__()
         self.rank = rank
-        self.int8: int8.Int8Product | None = None
+        self.in_bf16: Tensor | None = None
         self.weight = nn.Parameter(torch.empty(outputs, inputs))
         self.bias = nn.Parameter(torch.empty(outputs))
         if rank:
@@ -40,10 +45,9 @@ class AdaptedLinear(nn.Module):
             self.lora_out = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, values: Tensor) -> Tensor:
-        if self.int8 and self.training:
-            result = self.int8(values) + self.bias
-        else:
-            result = functional.linear(values, self.weight, self.bias)
+        weight = self.in_bf16 if self.training and self.in_bf16 is not None else self.weight
+        result = functional.linear(values, weight)
+        result += self.bias.to(result.dtype)  # In bf16, a product with a bias is a fifth slower.
         if not self.rank:
             return result
         return torch.addmm(result, values @ self.lora_in.T, self.lora_out.T, alpha=LORA_SCALE)
@@ -65,11 +69,12 @@ class Layer(nn.Module):
 
     def forward(self, hidden: Tensor, lengths: list[int]) -> Tensor:  # [subwords, width]
         queries, keys, values = (  # each window: [1, heads, subwords, width / heads]
-            project(hidden).unflatten(1, (self.heads, -1)).transpose(0, 1)[None].split(lengths, 2)
-            for project in (self.query, self.key, self.value)
+            projected.float().unflatten(1, (self.heads, -1)).transpose(0, 1)[None].split(lengths, 2)
+            for projected in (self.query(hidden), self.key(hidden), self.value(hidden))
         )
-        windows = map(functional.scaled_dot_product_attention, queries, keys, values)
-        attended = torch.cat([window[0].transpose(0, 1).flatten(1) for window in windows])
+        with torch.autocast(hidden.device.type, enabled=False):  # On a CPU, bf16 is slower here.
+            windows = map(functional.scaled_dot_product_attention, queries, keys, values)
+            attended = torch.cat([window[0].transpose(0, 1).flatten(1) for window in windows])
         hidden = self.attention_norm(hidden + self.dropout(self.mix(attended)))
         fed = self.contract(functional.gelu(self.expand(hidden)))
         result: Tensor = self.output_norm(hidden + self.dropout(fed))
@@ -77,11 +82,11 @@ class Layer(nn.Module):
 
 
 class Encoder(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
+    def __init__(self, checkpoint: Checkpoint, frozen: int, rank: int) -> None:
+        """`rank` 0 trains the layers above the `frozen` ones whole."""
         super().__init__()
-        checkpoint = Checkpoint(architecture.encoder)
-        shape, frozen, rank = checkpoint.shape, architecture.frozen_layers, architecture.lora_rank
-        self.width = shape.width
+        shape = checkpoint.shape
+        self.width, self._trains_in_bf16 = shape.width, False
         self.subwords, self.positions = (
             nn.Embedding.from_pretrained(torch.tensor(checkpoint.tensor(name)))
             for name in ("subwords.weight", "positions.weight")
@@ -97,19 +102,23 @@ class Encoder(nn.Module):
                 unfrozen = name.startswith("layers.") and int(name.split(".")[1]) >= frozen
                 parameter.requires_grad_(unfrozen and (not rank or parameter.dim() == 1))
 
-    def train_in_int8(self, wanted: bool) -> None:
-        """Only frozen matrices on an x86 CPU are affected."""
+    def train_in_bf16_if_faster(self) -> None:
+        """Only products are affected; what is trained stays in fp32."""
+        on_cpu = self.norm.weight.is_cpu
+        self._trains_in_bf16 = _cpu_has_bf16() if on_cpu else torch.cuda.is_bf16_supported(False)
         for linear in self.modules():
-            if isinstance(linear, AdaptedLinear):
-                weight = linear.weight
-                possible = int8.AVAILABLE and weight.is_cpu and not weight.requires_grad
-                linear.int8 = int8.Int8Product(weight) if wanted and possible else None
+            if self._trains_in_bf16 and isinstance(linear, AdaptedLinear):
+                linear.in_bf16 = None if linear.weight.requires_grad else linear.weight.bfloat16()
 
     def forward(self, windows: Sequence[Tensor]) -> list[Tensor]:
         """Subword ids to [subwords, width], for each window."""
+        in_bf16, wanted = self.training and self._trains_in_bf16, len(windows)
+        if in_bf16 and (filler := -sum(map(len, windows)) % _BF16_ROWS):
+            windows = [*windows, windows[0].new_zeros(filler)]
         lengths = [len(ids) for ids in windows]
         positions = torch.cat([self.positions.weight[:length] for length in lengths])
         hidden = self.norm(self.subwords(torch.cat(list(windows))) + positions)
-        for layer in self.layers:
-            hidden = layer(hidden, lengths)
-        return list(hidden.split(lengths))
+        with torch.autocast(hidden.device.type, torch.bfloat16, enabled=in_bf16):
+            for layer in self.layers:
+                hidden = layer(hidden, lengths)
+        return list(hidden.float().split(lengths))[:wanted]

@@ -1,4 +1,4 @@
-"""Writes a trained network as a model folder."""
+"""Writes a trained network to a folder."""
 
 from __future__ import annotations
 
@@ -9,56 +9,41 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-import msgspec
-import numpy as np
 import onnx
 import torch
-from dialcoref.model.network.network import Network
-from dialcoref.model.ranking.backend import FusionInput, LinkInput, Ranking, SpanInput
-from dialcoref.model.ranking.features import PAIR_FEATURE_SIZES
+from dialcoref.model.network.head import Head
+from dialcoref.model.network.network import Headed
 from dialcoref.model.ranking.windows import Integers
-from dialcoref.model.store.folder import HEAD_GRAPHS, MANIFEST, WEIGHTS, Manifest
+from dialcoref.model.store.folder import WEIGHTS, graph_files
 from dialcoref.ua_format.files import atomic_output
 from safetensors.numpy import save
 from torch import Tensor, nn
 
 _OPSET = 18
-_FUSION_AXES = {
-    **{name: {0: "subwords"} for name in ("hidden", "fused")},
-    **{name: {0: "words"} for name in ("first_subword", "last_subword", "sentence")},
-}
-_SPAN_AXES = {
-    "hidden": {0: "subwords"},
-    **{n: {0: "words"} for n in ("first_subword", "last_subword", "is_name", "possible", "logits")},
-}
-_LINK_AXES = {
-    "hidden": {0: "subwords"},
-    "remembered": {0: "remembered"},
-    "features": {1: "mentions", 2: "candidates"},
-    "entities": {0: "candidates"},
-    "bias": {0: "mentions", 1: "candidates"},
-    **{
-        n: {0: "mentions"}
-        for n in ("first_subword", "last_subword", "form", "vectors", "start_logits")
-    },
-    **{n: {0: "mentions", 1: "listed"} for n in ("shortlist", "link_logits", "member_logits")},
-}
+_EXAMPLE_SIZES = 5, 7
 
 
-def _graph(
-    head: nn.Module,
-    example: FusionInput | SpanInput | LinkInput,
-    outputs: tuple[str, ...],
-    axes: dict[str, Any],
-) -> bytes:
+def _free_axes(head: Head) -> dict[str, dict[int, str]]:
+    """Of each input and output, the axes whose length differs between two examples."""
+    shapes = []
+    for example in map(head.example, _EXAMPLE_SIZES):
+        arrays = example._asdict() | head.named_outputs(*map(torch.tensor, example))
+        shapes.append({name: array.shape for name, array in arrays.items()})
+    few, more = shapes
+    return {
+        name: {axis: f"{name}_{axis}" for axis, n in enumerate(shape) if n != more[name][axis]}
+        for name, shape in few.items()
+    }
+
+
+def _graph(head: Head) -> bytes:
     """The head's graph, with its weights as inputs under their own names."""
     head = copy.deepcopy(head).cpu().eval()
     for parameter in head.parameters():
         # The exporter would merge weights that happen to be equal.
         parameter.data = torch.randn_like(parameter)
-    buffer = io.BytesIO()
+    example, buffer = head.example(_EXAMPLE_SIZES[0]), io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.export(
@@ -66,8 +51,8 @@ def _graph(
             tuple(map(torch.tensor, example)),
             buffer,  # type: ignore[arg-type]
             input_names=example._fields,
-            output_names=outputs,
-            dynamic_axes=axes,
+            output_names=head.OUTPUTS,
+            dynamic_axes=_free_axes(head),
             export_params=False,
             do_constant_folding=False,
             opset_version=_OPSET,
@@ -79,7 +64,7 @@ def _graph(
 
 
 @torch.no_grad()
-def _input_statistics(network: Network, windows: Sequence[Integers]) -> dict[str, Tensor]:
+def _input_statistics(network: Headed, windows: Sequence[Integers]) -> dict[str, Tensor]:
     """How each layer norm's output is spread on these windows. Quantising to int8 needs it."""
     statistics: dict[str, Tensor] = {}
 
@@ -95,45 +80,11 @@ def _input_statistics(network: Network, windows: Sequence[Integers]) -> dict[str
     return statistics
 
 
-def write_model(
-    network: Network, manifest: Manifest, typical_windows: Sequence[Integers], folder: Path
-) -> None:
-    architecture = network.architecture
-    subwords, words, remembered = 11, 5, 2
-    hidden = np.zeros((subwords, network.width), np.float32)
-    positions, scheme = np.arange(words), np.zeros(1, np.int64)
-    is_name = np.zeros((words, architecture.max_mention_words), np.int64)
-    spans = SpanInput(
-        hidden,
-        positions,
-        positions,
-        is_name,
-        scheme,
-        positions[:, None] + np.arange(is_name.shape[1]) < words,
-    )
-    links = LinkInput(
-        *(hidden, positions, positions, positions, scheme),
-        np.zeros((remembered, architecture.mention_width), np.float32),
-        np.zeros((len(PAIR_FEATURE_SIZES), words, remembered + words), np.int32),
-        np.zeros((words, remembered + words), np.float32),
-        np.array(3),
-        np.arange(remembered + words),
-        np.array(True),
-    )
+def write_network(network: Headed, typical_windows: Sequence[Integers], folder: Path) -> None:
     stored = {**network.trained(), **_input_statistics(network, typical_windows)}
     tensors = {name: value.detach().cpu().half().numpy() for name, value in stored.items()}
-    files = {}
-    if network.fusion:
-        given = FusionInput(
-            hidden[:, : network.encoder.width], positions, positions, positions // 3
-        )
-        files[HEAD_GRAPHS["fusion"]] = _graph(network.fusion, given, ("fused",), _FUSION_AXES)
-    files |= {
-        HEAD_GRAPHS["spans"]: _graph(network.spans, spans, ("logits",), _SPAN_AXES),
-        HEAD_GRAPHS["links"]: _graph(network.links, links, Ranking._fields, _LINK_AXES),
-        WEIGHTS: save(tensors),
-        MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)) + b"\n",
-    }
-    for name, content in files.items():
-        with atomic_output(folder / name) as file:
+    graphs = graph_files(folder, network.heads)
+    files = {graphs[name]: _graph(head) for name, head in network.heads.items()}
+    for path, content in (files | {folder / WEIGHTS: save(tensors)}).items():
+        with atomic_output(path) as file:
             file.write(content)

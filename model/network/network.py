@@ -1,31 +1,34 @@
-"""The encoder and its heads as one module."""
+"""An encoder and its heads as one module."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
 from dialcoref.model.errors import ModelError
 from dialcoref.model.network.encoder import Encoder
 from dialcoref.model.network.fusion.fusion import Fusion
-from dialcoref.model.network.heads import Linker, SpanScorer
+from dialcoref.model.network.head import Head
 from dialcoref.model.network.higher_order import LINKERS
+from dialcoref.model.network.ranking_heads import Linker, SpanScorer
 from dialcoref.model.store.architecture import Architecture
+from dialcoref.model.store.pretrained import Checkpoint
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+FURTHER_HEADS: dict[str, Callable[[Architecture, int], Head]] = {}
+"""What `architecture.further_heads` may name. Each is given the width of a subword's vector."""
 
-class Network(nn.Module):
-    def __init__(self, architecture: Architecture) -> None:
-        super().__init__()
-        self.architecture = architecture
-        self.encoder = Encoder(architecture)
-        self.fusion = Fusion(architecture, self.encoder.width) if architecture.fusion else None
-        self.width = self.fusion.width if self.fusion else self.encoder.width
-        self.spans = SpanScorer(architecture, self.width)
-        linker = LINKERS[architecture.higher_order] if architecture.higher_order else Linker
-        self.links = linker(architecture, self.width)
+
+class Headed(nn.Module):
+    """Every `Head` among its attributes is exported, and all that needs a gradient is trained."""
+
+    encoder: Encoder
+
+    @property
+    def heads(self) -> dict[str, Head]:
+        return {name: child for name, child in self.named_children() if isinstance(child, Head)}
 
     def trained(self) -> dict[str, nn.Parameter]:
         return {name: value for name, value in self.named_parameters() if value.requires_grad}
@@ -39,7 +42,27 @@ class Network(nn.Module):
 
     def tensor(self, array: object) -> Tensor:
         """An array on the network's device."""
-        return torch.tensor(array, device=self.spans.name_bonus.device)
+        return torch.tensor(array, device=self.encoder.norm.weight.device)
+
+
+class Network(Headed):
+    """The resolver."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        self.encoder = Encoder(
+            Checkpoint(architecture.encoder), architecture.frozen_layers, architecture.lora_rank
+        )
+        self.fusion = Fusion(architecture, self.encoder.width) if architecture.fusion else None
+        self.width = self.fusion.width if self.fusion else self.encoder.width
+        self.spans = SpanScorer(architecture, self.width)
+        linker = LINKERS[architecture.higher_order] if architecture.higher_order else Linker
+        self.links = linker(architecture, self.width)
+        for name in architecture.further_heads:
+            if name not in FURTHER_HEADS:
+                raise ModelError(f"`architecture.further_heads`: there is no head {name!r}")
+            self.add_module(name, FURTHER_HEADS[name](architecture, self.width))
 
     @torch.no_grad()
     def copy_scheme(self, source: str, target: str) -> None:

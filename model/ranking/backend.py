@@ -10,6 +10,13 @@ from dialcoref.model.ranking.windows import Integers, Window
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Outputs = dict[str, NDArray[Any]]
+
+
+class Given(Protocol):
+    """A head's inputs: a NamedTuple of arrays."""
+
+    def _asdict(self) -> dict[str, Any]: ...
 
 
 class FusionInput(NamedTuple):
@@ -64,9 +71,4 @@ class Backend(Protocol):
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
 
-    def fuse(self, given: FusionInput) -> Floats:
-        """Only for an architecture with `fusion`."""
-
-    def score_spans(self, given: SpanInput) -> Floats: ...
-
-    def rank(self, given: LinkInput) -> Ranking: ...
+    def run(self, head: str, given: Given) -> Outputs: ...

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from dialcoref.model.engine.findings import Weighing
 from dialcoref.model.ranking.backend import Floats, Ranking
 from dialcoref.model.ranking.features import Mentions
 from dialcoref.model.ranking.participants import Participants
@@ -28,12 +29,9 @@ class Detected(NamedTuple):
 class Link(NamedTuple):
     entity: int
     probability: float
-    members: tuple[int, ...]
-    new_entity: float
-    """The probability of starting one."""
-    candidates: tuple[tuple[Span, float, bool], ...]
-    """The best few, each with its probability and whether it is the antecedent."""
-    considered: int
+    members: tuple[Span, ...]
+    """A mention of each entity that this one is made of."""
+    weighing: Weighing
 
 
 def softmax(logits: Floats) -> Floats:
@@ -117,15 +115,16 @@ def link_mentions(
         participants.note(form, speaker, entity)
         sizes[entity] = sizes.get(entity, 0) + 1
         new_sizes.append(sizes[entity])
-        plural: tuple[int, ...] = ()
+        plural: tuple[Span, ...] = ()
         if entity == number and row in member_candidates:
-            members = {entities[candidate] for candidate in member_candidates[row]}
-            plural = tuple(sorted(members)) if len(members) > 1 else ()
+            members = {
+                entities[candidate]: spans[candidate] for candidate in member_candidates[row]
+            }
+            plural = tuple(sorted(members.values())) if len(members) > 1 else ()
         chosen = best_candidate.get(entity, -1)
         ranks = range(listed[row]) if chosen < listed[row] else (*range(listed[row]), chosen)
         shown = tuple([(spans[candidates[rank]], weight[rank], rank == chosen) for rank in ranks])
-        found.append(
-            Link(entity, min(1, votes[entity]), plural, new_entity, shown, remembered + row)
-        )
+        weighing = Weighing(shown, remembered + row, new_entity)
+        found.append(Link(entity, min(1, votes[entity]), plural, weighing))
     table["entity"], table["entity_size"][remembered:] = entities, new_sizes
     return found

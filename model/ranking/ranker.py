@@ -14,8 +14,15 @@ import numpy as np
 from cachetools import LRUCache
 from dialcoref.model.engine.findings import Finding, Resolution, assemble
 from dialcoref.model.engine.protocol import Work
-from dialcoref.model.ranking.backend import Backend, Floats, FusionInput, LinkInput, SpanInput
-from dialcoref.model.ranking.decoding import detect_mentions, link_mentions
+from dialcoref.model.ranking.backend import (
+    Backend,
+    Floats,
+    FusionInput,
+    LinkInput,
+    Ranking,
+    SpanInput,
+)
+from dialcoref.model.ranking.decoding import Link, detect_mentions, link_mentions
 from dialcoref.model.ranking.features import (
     MENTION,
     Mentions,
@@ -29,7 +36,7 @@ from dialcoref.model.ranking.memory import first_of_entity, mentions_to_keep, sh
 from dialcoref.model.ranking.participants import Participants
 from dialcoref.model.ranking.windows import Cast, Layout, Window, WindowCutter
 from dialcoref.model.store.architecture import Architecture, Decoding
-from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.document import Document, Relation
 
 # A new turn reopens the last window, and an edited or regenerated one may reopen the one before.
 _CACHED_LAST_WINDOWS = 3
@@ -76,6 +83,12 @@ def _prefix_keys(document: Document, layouts: Sequence[Layout]) -> list[bytes]:
         digest.update(marshal.dumps((pieces, words), 2))
         keys.append(digest.digest())
     return keys
+
+
+def _linked(mention: Finding, link: Link) -> Finding:
+    relations = tuple([Relation("member-of", member, mention.span) for member in link.members])
+    confidence = mention.confidence * link.probability
+    return Finding(mention.span, confidence, True, link.entity, relations, link.weighing)
 
 
 class Ranker:
@@ -144,54 +157,72 @@ class Ranker:
     def _read(
         self, document: Document, window: Window, hidden: Floats, before: Progress
     ) -> Progress:
-        architecture, words = self._architecture, document.words
-        cast, max_words = before.cast.extended(window), architecture.max_mention_words
-        if architecture.fusion:
-            hidden = self._backend.fuse(FusionInput.of(window, hidden))
-        is_name = name_spans(words, window, cast, max_words)
-        possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
-        subwords = window.first_subword, window.last_subword
-        logits = self._backend.score_spans(
-            SpanInput(hidden, *subwords, is_name, self._scheme, possible)
-        )
-        detected = detect_mentions(logits, possible, self._decoding)
-        after, links = replace(before, cast=cast), []
-        if referring := [
-            (mention.first, mention.last) for mention in detected if mention.referring
-        ]:
-            first, last = np.array(referring, dtype=np.int64).T
-            mentions = describe_mentions(words, window, first, last, before.next_number)
-            table = np.concatenate([before.mentions, mentions])
-            ranking = self._backend.rank(
-                LinkInput(
-                    hidden,
-                    window.first_subword[first],
-                    window.last_subword[last],
-                    mentions["form"].astype(np.int64),
-                    self._scheme,
-                    before.vectors,
-                    pair_features(mentions, table, cast),
-                    shortlist_bias(len(before.mentions), len(mentions), architecture),
-                    np.array(min(architecture.ranked_candidates, len(table)), dtype=np.int64),
-                    first_of_entity(before.mentions["entity"], len(mentions)),
-                    np.array(self._decoding.higher_order),
-                )
-            )
-            participants = Participants(before.participants)
-            links = link_mentions(table, ranking, self._decoding, participants)
-            kept = mentions_to_keep(table, architecture)
-            vectors = np.concatenate([before.vectors, ranking.vectors])[kept]
-            next_number = before.next_number + len(mentions)
-            after = Progress((), cast, table[kept], vectors, next_number, participants)
+        before = replace(before, cast=before.cast.extended(window))
+        if self._architecture.fusion:
+            hidden = self._backend.run("fusion", FusionInput.of(window, hidden))["fused"]
+        found = self._detect(document, window, hidden, before.cast)
+        return self._link(document, window, hidden, found, before)
 
-        findings, unused_links, position = [], iter(links), window.words.tolist()
-        for mention in detected:
-            span = position[mention.first], position[mention.last] + 1
-            if mention.referring:
-                link = next(unused_links)
-                confidence = mention.probability * link.probability
-                weighed = link.candidates, link.considered, link.new_entity
-                findings.append(Finding(span, confidence, link.entity, link.members, *weighed))
-            else:
-                findings.append(Finding(span, mention.probability))
-        return replace(after, findings=(*before.findings, tuple(findings)))
+    def _detect(
+        self, document: Document, window: Window, hidden: Floats, cast: Cast
+    ) -> list[Finding]:
+        words, max_words = document.words, self._architecture.max_mention_words
+        possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
+        given = SpanInput(
+            hidden,
+            window.first_subword,
+            window.last_subword,
+            name_spans(words, window, cast, max_words),
+            self._scheme,
+            possible,
+        )
+        logits, position = self._backend.run("spans", given)["logits"], window.words.tolist()
+        return [
+            Finding((position[first], position[last] + 1), probability, referring)
+            for first, last, referring, probability in detect_mentions(
+                logits, possible, self._decoding
+            )
+        ]
+
+    def _link(
+        self,
+        document: Document,
+        window: Window,
+        hidden: Floats,
+        found: Sequence[Finding],
+        before: Progress,
+    ) -> Progress:
+        """`found` are the window's mentions in reading order, wherever they came from."""
+        architecture = self._architecture
+        spans = [(f.span[0], f.span[1] - 1) for f in found if f.referring]
+        if not spans:
+            return replace(before, findings=(*before.findings, tuple(found)))
+        first, last = np.searchsorted(window.words, spans).T
+        mentions = describe_mentions(document.words, window, first, last, before.next_number)
+        table = np.concatenate([before.mentions, mentions])
+        given = LinkInput(
+            hidden=hidden,
+            first_subword=window.first_subword[first],
+            last_subword=window.last_subword[last],
+            form=mentions["form"].astype(np.int64),
+            scheme=self._scheme,
+            remembered=before.vectors,
+            features=pair_features(mentions, table, before.cast),
+            bias=shortlist_bias(len(before.mentions), len(mentions), architecture),
+            shortlisted=np.array(min(architecture.ranked_candidates, len(table)), dtype=np.int64),
+            entities=first_of_entity(before.mentions["entity"], len(mentions)),
+            higher_order=np.array(self._decoding.higher_order),
+        )
+        ranking = Ranking(**self._backend.run("links", given))
+        participants = Participants(before.participants)
+        links = iter(link_mentions(table, ranking, self._decoding, participants))
+        linked = tuple([_linked(f, next(links)) if f.referring else f for f in found])
+        kept = mentions_to_keep(table, architecture)
+        return Progress(
+            findings=(*before.findings, linked),
+            cast=before.cast,
+            mentions=table[kept],
+            vectors=np.concatenate([before.vectors, ranking.vectors])[kept],
+            next_number=before.next_number + len(mentions),
+            participants=participants,
+        )

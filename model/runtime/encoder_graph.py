@@ -21,7 +21,7 @@ OPSET, IR_VERSION = 17, 8
 _FUSED = "com.microsoft"
 _ALIGNMENT = 4096
 # Seven bits: with eight, the products overflow on x86 processors without VNNI.
-LARGEST_WEIGHT = 63
+_LARGEST_WEIGHT = 63
 
 
 class _Builder:
@@ -57,7 +57,7 @@ class _Builder:
     def multiply(self, values: str, matrix: Floats) -> str:
         if self.precision != "int8":
             return self.node("MatMul", values, self.store(matrix))
-        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / LARGEST_WEIGHT
+        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _LARGEST_WEIGHT
         weights = self.store(np.rint(matrix / scale), np.int8), self.store(scale)
         return self.node("DynamicQuantizeMatMul", values, *weights, domain=_FUSED)
 

@@ -16,10 +16,14 @@ from typing import Any
 import numpy as np
 import onnxruntime
 from dialcoref.model.errors import ModelError
-from dialcoref.model.ranking.backend import Floats, FusionInput, LinkInput, Ranking, SpanInput
+from dialcoref.model.ranking.backend import (
+    Floats,
+    Given,
+    Outputs,
+)
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.runtime.prepare import ENCODER_GRAPH
-from dialcoref.model.store.folder import HEAD_GRAPHS
+from dialcoref.model.store.folder import graph_files
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH_SUBWORDS = 8192
@@ -57,13 +61,15 @@ def _session(path: Path, provider: str, threads: int) -> Any:
     return session
 
 
-def _run(session: Any, offered: dict[str, Any]) -> Any:
-    """A graph has only the inputs that its network uses."""
-    return session.run(None, {value.name: offered[value.name] for value in session.get_inputs()})
-
-
 class OnnxBackend:
-    def __init__(self, graphs: Path, device: str, threads: int, read_ahead: bool = False) -> None:
+    def __init__(
+        self,
+        graphs: Path,
+        heads: Iterable[str],
+        device: str,
+        threads: int,
+        read_ahead: bool = False,
+    ) -> None:
         """With `read_ahead` a CPU's threads take a window each: more words a second than when
         they share one, and a longer wait for any one. Only one thread may then call the backend.
         """
@@ -81,9 +87,8 @@ class OnnxBackend:
         threads = 1 if self._lanes else threads
         self._encoder = _session(graphs / ENCODER_GRAPH, provider, threads)
         self._heads = {
-            head: _session(graphs / file, provider, threads)
-            for head, file in HEAD_GRAPHS.items()
-            if (graphs / file).exists() or head != "fusion"
+            head: _session(file, provider, threads)
+            for head, file in graph_files(graphs, heads).items()
         }
         # int8 takes its scales from the whole input, so batch mates would change an answer.
         self._pads = "lengths" in {value.name for value in self._encoder.get_inputs()}
@@ -123,13 +128,9 @@ class OnnxBackend:
         self._encoder_seconds[get_ident()] += self._clock() - started
         return [states[:length] for states, length in zip(hidden, lengths, strict=True)]
 
-    def fuse(self, given: FusionInput) -> Floats:
-        fused: Floats = _run(self._heads["fusion"], given._asdict())[0]
-        return fused
-
-    def score_spans(self, given: SpanInput) -> Floats:
-        logits: Floats = _run(self._heads["spans"], given._asdict())[0]
-        return logits
-
-    def rank(self, given: LinkInput) -> Ranking:
-        return Ranking(*_run(self._heads["links"], given._asdict()))
+    def run(self, head: str, given: Given) -> Outputs:
+        session, offered = self._heads[head], given._asdict()
+        # A graph has only the inputs that its network uses.
+        feed = {value.name: offered[value.name] for value in session.get_inputs()}
+        names = [value.name for value in session.get_outputs()]
+        return dict(zip(names, session.run(names, feed), strict=True))

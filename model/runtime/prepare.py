@@ -9,13 +9,10 @@ from pathlib import Path
 
 import numpy as np
 from dialcoref.model.errors import ModelError
-from dialcoref.model.ranking.backend import Floats
 from dialcoref.model.store import pretrained
-from dialcoref.model.store.folder import WEIGHTS, ModelFolder
+from dialcoref.model.store.folder import StoredNetwork
 from filelock import FileLock
 from platformdirs import user_cache_path
-from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 ENCODER_GRAPH = "encoder.onnx"
 PRECISIONS = ("int8", "fp16", "fp32")
@@ -29,44 +26,32 @@ def default_cache_dir() -> Path:
     return Path(os.environ.get("DIALCOREF_CACHE_DIR") or user_cache_path("dialcoref"))
 
 
-def _write_graphs(folder: ModelFolder, precision: str, target: Path) -> None:
+def _write_graphs(network: StoredNetwork, precision: str, target: Path) -> None:
     import onnx
     from dialcoref.model.runtime.encoder_graph import write_encoder
 
-    source = folder.manifest.architecture.encoder
-    try:
-        trained = {k: v.astype(np.float32) for k, v in load_file(folder.path / WEIGHTS).items()}
-    except SafetensorError as error:
-        raise ModelError(f"{folder.path / WEIGHTS} is damaged: {error}") from None
-    shutil.copyfile(pretrained.fetch(source, pretrained.TOKENIZER), target / pretrained.TOKENIZER)
-    checkpoint = pretrained.Checkpoint(source)
-
-    def merged(name: str) -> Floats:
-        if f"encoder.{name}" in trained:
-            return trained[f"encoder.{name}"]
-        layer = f"encoder.{name.removesuffix('.weight')}"
-        if f"{layer}.lora_in" not in trained:
-            return checkpoint.tensor(name)
-        change = trained[f"{layer}.lora_out"] @ trained[f"{layer}.lora_in"]
-        return checkpoint.tensor(name) + np.float32(pretrained.LORA_SCALE) * change
-
-    write_encoder(target / ENCODER_GRAPH, merged, checkpoint.shape, precision)
-    for head, file in folder.manifest.head_graphs.items():
+    changes = network.tensors()
+    tokenizer = pretrained.fetch(network.encoder, pretrained.TOKENIZER)
+    shutil.copyfile(tokenizer, target / pretrained.TOKENIZER)
+    checkpoint = pretrained.Checkpoint(network.encoder, changes)
+    write_encoder(target / ENCODER_GRAPH, checkpoint.tensor, checkpoint.shape, precision)
+    for head, file in network.graphs.items():
         # A head's weights are inputs of its stored graph, under their names in the network.
-        model = onnx.load(folder.path / file)
+        model = onnx.load(file)
         for value in list(model.graph.input):
-            if (weight := trained.get(f"{head}.{value.name}")) is not None:
-                model.graph.initializer.append(onnx.numpy_helper.from_array(weight, value.name))
+            if (weight := changes[-1].get(f"{head}.{value.name}")) is not None:
+                constant = onnx.numpy_helper.from_array(weight.astype(np.float32), value.name)
+                model.graph.initializer.append(constant)
                 model.graph.input.remove(value)
-        onnx.save(model, target / file)
+        onnx.save(model, target / file.name)
 
 
 def prepare(
-    folder: ModelFolder, precision: str, cache_dir: str | os.PathLike[str] | None = None
+    network: StoredNetwork, precision: str, cache_dir: str | os.PathLike[str] | None = None
 ) -> Path:
     """The folder of runnable graphs. If it is there already, nothing is written or downloaded."""
     cache = Path(cache_dir or default_cache_dir())
-    target = cache / f"{folder.network_digest[:16]}-{precision}-v{_GRAPH_VERSION}"
+    target = cache / f"{network.digest[:16]}-{precision}-v{_GRAPH_VERSION}"
     if target.is_dir():
         return target
     try:
@@ -75,14 +60,15 @@ def prepare(
             if not target.is_dir():
                 logger.info(
                     "Preparing %s in %s. This happens once, and downloads %s if it is not here.",
-                    *(folder.manifest.name, precision),
-                    folder.manifest.architecture.encoder.repository,
+                    network.name,
+                    precision,
+                    network.encoder.repository,
                 )
                 partial = target.with_suffix(".partial")
                 shutil.rmtree(partial, ignore_errors=True)
                 partial.mkdir()
                 try:
-                    _write_graphs(folder, precision, partial)
+                    _write_graphs(network, precision, partial)
                     partial.rename(target)
                 finally:
                     shutil.rmtree(partial, ignore_errors=True)

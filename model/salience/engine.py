@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Annotated
 
-from dialcoref.model.engine.findings import Finding, Resolution, assemble
+from dialcoref.model.engine.findings import Finding, Resolution, Weighing, assemble
 from dialcoref.model.engine.protocol import Work
 from dialcoref.model.english.lexicon import Form, name_key
 from dialcoref.model.salience.mentions import RuleMention, find_mentions
@@ -71,13 +71,15 @@ class _Reading:
         if mention.form in (Form.I, Form.YOU):
             person = speaker if mention.form == Form.I else addressee
             return Finding(
-                mention.span, 1.0, self._entity(name_key([person or ""]) or person or mention.form)
+                mention.span,
+                1.0,
+                entity=self._entity(name_key([person or ""]) or person or mention.form),
             )
         if mention.form == Form.WE:
-            return Finding(mention.span, 1.0, self._entity(Form.WE))
+            return Finding(mention.span, 1.0, entity=self._entity(Form.WE))
         if mention.form == Form.NOMINAL:  # The same words name the same thing.
             entity = self._entity(name_key(self._document.words[start:end]) or mention.span)
-            finding = Finding(mention.span, 1.0, entity)
+            finding = Finding(mention.span, 1.0, entity=entity)
         else:
             finding = self._rank(mention)
         assert finding.entity is not None
@@ -97,13 +99,13 @@ class _Reading:
         shown = [
             (span, score, rank == 0) for rank, (score, span, _) in enumerate(scored[:_EXPLAINED])
         ]
-        weighed = (*shown, *ruled_out[:_EXPLAINED_RULED_OUT])
+        weighing = Weighing((*shown, *ruled_out[:_EXPLAINED_RULED_OUT]), len(earlier))
         if not scored:
-            return Finding(pronoun.span, 1.0, self._entity(pronoun.span), (), weighed, len(earlier))
+            return Finding(pronoun.span, 1.0, entity=self._entity(pronoun.span), weighing=weighing)
         best, _, entity = scored[0]
         rival = next((score for score, _, other in scored if other != entity), 0.0)
         confidence = best / (best + rival) if best else 0.5
-        return Finding(pronoun.span, confidence, entity, (), weighed, len(earlier))
+        return Finding(pronoun.span, confidence, entity=entity, weighing=weighing)
 
     def result(self) -> Resolution:
         return assemble(self._document, self._findings)

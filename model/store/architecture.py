@@ -58,6 +58,8 @@ class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
     merging: Merging = Merging()
     fusion: Literal["syntax", "roles", "attention"] | None = None
     """Each level includes those before it."""
+    further_heads: tuple[str, ...] = ()
+    """Names in `network/network.py`."""
 
     def __post_init__(self) -> None:
         if self.context > self.window // 2:

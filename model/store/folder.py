@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,35 +12,67 @@ from typing import Any
 
 import msgspec
 from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import Architecture, Decoding
+from dialcoref.model.store.architecture import EncoderSource
+from dialcoref.model.store.manifest import Manifest, read_manifest
+from numpy.typing import NDArray
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
-FORMAT_VERSION = 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
-HEAD_GRAPHS = {"spans": "spans.onnx", "links": "links.onnx", "fusion": "fusion.onnx"}
 SHIPPED = Path(__file__).parents[1] / "shipped"
-
-
-class Manifest(msgspec.Struct, frozen=True):
-    format_version: int
-    name: str
-    architecture: Architecture
-    decoding: Decoding
-    min_confidence: float = 0.8
-    """The default threshold for rewriting."""
-    provenance: dict[str, Any] = {}
-
-    @property
-    def head_graphs(self) -> dict[str, str]:
-        has_fusion = self.architecture.fusion is not None
-        return {head: file for head, file in HEAD_GRAPHS.items() if has_fusion or head != "fusion"}
-
-
-class _Version(msgspec.Struct):
-    format_version: int
+# Stored jobs are queued under digests that spell these out even at their defaults.
+_ALWAYS_IN_DIGEST = frozenset(
+    """frozen_layers lora_rank window context speaker_tokens restore_apostrophes max_mention_words
+    span_width mention_width pair_width recent_mentions older_mentions ranked_candidates schemes
+    higher_order merging fusion mention_threshold member_threshold new_entity_bias
+    speaker_correction singletons""".split()
+)
 
 
 def shipped_names() -> list[str]:
     return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+
+
+def graph_files(folder: Path, heads: Iterable[str]) -> dict[str, Path]:
+    return {head: folder / f"{head}.onnx" for head in heads}
+
+
+def settings_in_digest(settings: msgspec.Struct) -> dict[str, Any]:
+    """Without those at their defaults, so that adding a setting changes no digest."""
+    return {
+        field.name: getattr(settings, field.name)
+        for field in msgspec.structs.fields(settings)
+        if field.name in _ALWAYS_IN_DIGEST or getattr(settings, field.name) != field.default
+    }
+
+
+@dataclass(frozen=True)
+class StoredNetwork:
+    name: str
+    encoder: EncoderSource
+    weights: tuple[Path, ...]
+    """Each changes the encoder that those before it leave. The last has the heads' tensors too."""
+    graphs: dict[str, Path]
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.weights, *self.graphs.values()]
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256(msgspec.json.encode(self.encoder, order="sorted"))
+        for path in self.files:
+            digest.update(path.read_bytes())
+        return digest.hexdigest()
+
+    def tensors(self) -> list[dict[str, NDArray[Any]]]:
+        found = []
+        for path in self.weights:
+            try:
+                found.append(load_file(path))
+            except SafetensorError as error:
+                raise ModelError(f"{path} is damaged: {error}") from None
+        return found
 
 
 @dataclass(frozen=True)
@@ -56,33 +89,23 @@ class ModelFolder:
                 f"{os.fspath(model)!r} is neither a shipped model ({', '.join(shipped_names())}, "
                 f"salience) nor a folder with a {MANIFEST}"
             )
-        text = (path / MANIFEST).read_text(encoding="utf-8-sig", errors="replace")
-        try:
-            version = msgspec.json.decode(text, type=_Version).format_version
-            if version != FORMAT_VERSION:
-                raise ModelError(
-                    f"{path} has model format {version}, and this release reads format "
-                    f"{FORMAT_VERSION}. Upgrade dialcoref."
-                )
-            manifest = msgspec.json.decode(text, type=Manifest)
-        except msgspec.DecodeError as error:
-            raise ModelError(f"{path / MANIFEST}: {error}") from None
-        for name in (WEIGHTS, *manifest.head_graphs.values()):
-            if not (path / name).is_file():
-                raise ModelError(f"the model folder {path} lacks {name}")
-        return cls(path, manifest)
+        folder = cls(path, read_manifest(path / MANIFEST))
+        for file in folder.resolver.files:
+            if not file.is_file():
+                raise ModelError(f"the model folder {path} lacks {file.relative_to(path)}")
+        return folder
 
     @cached_property
-    def network_digest(self) -> str:
-        """Identifies the network, whatever the decoding settings."""
-        encoder = self.manifest.architecture.encoder
-        digest = hashlib.sha256(msgspec.json.encode(encoder, order="sorted"))
-        for name in (WEIGHTS, *self.manifest.head_graphs.values()):
-            digest.update((self.path / name).read_bytes())
-        return digest.hexdigest()
+    def resolver(self) -> StoredNetwork:
+        manifest = self.manifest
+        graphs = graph_files(self.path, manifest.heads)
+        return StoredNetwork(
+            manifest.name, manifest.architecture.encoder, (self.path / WEIGHTS,), graphs
+        )
 
     @cached_property
     def digest(self) -> str:
-        """Identifies all that the answers depend on."""
-        settings = [self.network_digest, self.manifest.architecture, self.manifest.decoding]
-        return hashlib.sha256(msgspec.json.encode(settings, order="sorted")).hexdigest()[:24]
+        """Identifies all that the entities depend on."""
+        settings = map(settings_in_digest, (self.manifest.architecture, self.manifest.decoding))
+        described = msgspec.json.encode([self.resolver.digest, *settings], order="sorted")
+        return hashlib.sha256(described).hexdigest()[:24]

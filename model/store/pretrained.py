@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from dialcoref.model.errors import ModelError
@@ -64,9 +66,15 @@ class EncoderShape:
 
 
 class Checkpoint:
-    """A checkpoint's tensors under this project's names, read one at a time."""
+    """A checkpoint's tensors under this project's names, read one at a time.
 
-    def __init__(self, source: EncoderSource) -> None:
+    `changes` are the tensors of trained networks, applied in turn.
+    """
+
+    def __init__(
+        self, source: EncoderSource, changes: Sequence[Mapping[str, NDArray[Any]]] = ()
+    ) -> None:
+        self._changes = changes
         config = json.loads(fetch(source, CONFIG).read_bytes())
         if config.get("model_type") not in ("bert", "roberta") or config["hidden_act"] != "gelu":
             raise ModelError(f"{source.repository} is not a BERT or RoBERTa encoder with GELU")
@@ -84,6 +92,23 @@ class Checkpoint:
         self._path = fetch(source, WEIGHTS)
 
     def tensor(self, name: str) -> NDArray[np.float32]:
+        return self._changed(name, self._changes)
+
+    def _changed(
+        self, name: str, changes: Sequence[Mapping[str, NDArray[Any]]]
+    ) -> NDArray[np.float32]:
+        if not changes:
+            return self._pretrained(name)
+        *earlier, last = changes
+        if f"encoder.{name}" in last:
+            return last[f"encoder.{name}"].astype(np.float32)
+        layer = f"encoder.{name.removesuffix('.weight')}"
+        if f"{layer}.lora_in" not in last:
+            return self._changed(name, earlier)
+        outer, inner = (last[f"{layer}.lora_{side}"].astype(np.float32) for side in ("out", "in"))
+        return self._changed(name, earlier) + np.float32(LORA_SCALE) * (outer @ inner)
+
+    def _pretrained(self, name: str) -> NDArray[np.float32]:
         if name == "subwords.weight":
             return self._stored("embeddings.word_embeddings.weight")
         if name == "positions.weight":

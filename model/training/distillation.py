@@ -17,10 +17,8 @@ from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.ranking.backend import (
     Backend,
     Floats,
-    FusionInput,
-    LinkInput,
-    Ranking,
-    SpanInput,
+    Given,
+    Outputs,
 )
 from dialcoref.model.ranking.decoding import NO_MENTION, softmax
 from dialcoref.model.ranking.features import possible_spans
@@ -61,15 +59,11 @@ class _Listening(Backend):
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
         return self._backend.encode(windows)
 
-    def fuse(self, given: FusionInput) -> Floats:
-        return self._backend.fuse(given)
-
-    def score_spans(self, given: SpanInput) -> Floats:
-        self.logits.append(self._backend.score_spans(given))
-        return self.logits[-1]
-
-    def rank(self, given: LinkInput) -> Ranking:
-        return self._backend.rank(given)
+    def run(self, head: str, given: Given) -> Outputs:
+        outputs = self._backend.run(head, given)
+        if head == "spans":
+            self.logits.append(outputs["logits"])
+        return outputs
 
 
 class Teacher:
@@ -111,9 +105,9 @@ class Teacher:
         position = {span: index for index, entity in enumerate(entities) for span in entity.spans}
         choices = []
         for finding in resolution.findings:
-            if finding.new_entity is not None and finding.span in position:
-                votes = {NEW_ENTITY: finding.new_entity}
-                for span, probability, _ in finding.candidates:
+            if finding.weighing.new_entity is not None and finding.span in position:
+                votes = {NEW_ENTITY: finding.weighing.new_entity}
+                for span, probability, _ in finding.weighing.candidates:
                     if span in position:
                         votes[position[span]] = votes.get(position[span], 0) + (probability or 0)
                 # What the listed candidates leave over is mostly more mentions of the winner.

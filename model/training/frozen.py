@@ -38,7 +38,7 @@ class FrozenEncoder:
         return [self._encoded[ids.tobytes()].astype(np.float32) for ids in windows]
 
 
-@cached(LRUCache(1), key=lambda folder, device, _: (folder.network_digest, device))
+@cached(LRUCache(1), key=lambda folder, device, _: (folder.resolver.digest, device))
 def frozen_encoder(folder: ModelFolder, device: str, threads: int | None) -> FrozenEncoder:
     """Runs in one process share what has been encoded."""
     return FrozenEncoder(folder, device, threads)

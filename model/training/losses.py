@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 from dialcoref.model.english.lexicon import Form
-from dialcoref.model.network.heads import Pairs
+from dialcoref.model.network.head import Lesson
 from dialcoref.model.network.network import Network
+from dialcoref.model.network.ranking_heads import Pairs
 from dialcoref.model.ranking.backend import FusionInput
 from dialcoref.model.ranking.decoding import NO_MENTION, NON_REFERRING, REFERRING
 from dialcoref.model.ranking.features import (
@@ -46,6 +47,8 @@ class Recollection:
 class WindowLoss:
     spans: Tensor
     links: Tensor
+    further: Tensor
+    """Of the heads that have a loss of their own."""
     gold_mentions: int
     recollection: Recollection
 
@@ -183,6 +186,8 @@ def window_loss(
     scheme = tensor(np.array([architecture.schemes.index(visit.corpus.scheme)]))
     if network.fusion:
         hidden = network.fusion(hidden, *map(tensor, FusionInput.of(window, None)[1:]))
+    own_losses = (h.loss(Lesson(visit.document, window, hidden)) for h in network.heads.values())
+    further = sum((loss for loss in own_losses if loss is not None), hidden.new_zeros(()))
     logits = network.spans(
         hidden,
         tensor(window.first_subword),
@@ -203,7 +208,7 @@ def window_loss(
     first, last = _with_false_mentions(logits, classes)
     gold_mentions = int((classes > NO_MENTION).sum())
     if not len(first):
-        return WindowLoss(span_loss, span_loss * 0, gold_mentions, before)
+        return WindowLoss(span_loss, span_loss * 0, further, gold_mentions, before)
 
     next_number = int(before.mentions["number"][-1]) + 1 if len(before.mentions) else 0
     mentions = describe_mentions(words, window, first, last, next_number)
@@ -227,4 +232,4 @@ def window_loss(
     link_loss = _link_loss(network, visit, cast, table, vectors, len(mentions))
     kept = mentions_to_keep(table, architecture)
     after = Recollection(vectors[tensor(kept)], table[kept])
-    return WindowLoss(span_loss, link_loss, gold_mentions, after)
+    return WindowLoss(span_loss, link_loss, further, gold_mentions, after)

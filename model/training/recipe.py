@@ -50,7 +50,7 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     casual_share: Probability = 0.1
     """The share of documents read in lower case, without sentence-final punctuation."""
     int8: bool = False
-    """On a CPU, multiply with frozen matrices in int8: faster, with slightly noisy gradients."""
+    """Has no effect; older recipes set it."""
     start_from: tuple[str, ...] = ()
     """Earlier stages, from the mean of whose weights to start. By default the last one."""
     copy_scheme: dict[str, str] = {}

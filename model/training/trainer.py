@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import logging
-import time
-from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,14 +10,16 @@ from typing import Any
 import msgspec
 import torch
 from dialcoref.model.errors import ModelError
-from dialcoref.model.network.export import write_model
+from dialcoref.model.network.export import write_network
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.runtime.hardware import usable_cores
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.architecture import Architecture, Decoding
-from dialcoref.model.store.folder import FORMAT_VERSION, MANIFEST, WEIGHTS, Manifest, ModelFolder
+from dialcoref.model.store.folder import MANIFEST, WEIGHTS, ModelFolder
+from dialcoref.model.store.manifest import FORMAT_VERSION, Manifest, manifest_bytes
 from dialcoref.model.training import checkpoints
+from dialcoref.model.training.checkpoints import OnStep
 from dialcoref.model.training.corpora import read_corpus
 from dialcoref.model.training.distillation import TaughtDocument, Teacher
 from dialcoref.model.training.evaluation import Evaluator
@@ -27,12 +27,9 @@ from dialcoref.model.training.frozen import frozen_encoder
 from dialcoref.model.training.recipe import SELF, Recipe, Stage
 from dialcoref.model.training.schedule import plan
 from dialcoref.model.training.stage import StageRun
+from dialcoref.ua_format.files import atomic_output
 from safetensors.numpy import load_file
 
-OnStep = Callable[[str, int, int, float | None], None]
-"""Called with the stage's name, the steps done, their total and any loss."""
-
-_CHECKPOINT_SECONDS = 180
 _TAUGHT_BY_FUSION = {None: (), "syntax": ("syntax",)}
 logger = logging.getLogger("dialcoref")
 
@@ -105,13 +102,17 @@ class Trainer:
         for name in self._documents:
             if (teacher := recipe.corpora[name].teacher) and teacher != SELF:
                 self._ask(teacher, name, on_step)
-        history: object = [self.network.architecture, recipe.seed, source and source.network_digest]
+        history: object = [
+            self.network.architecture,
+            recipe.seed,
+            source and source.resolver.digest,
+        ]
         reports, finished = [], dict[str, Path]()
         for number, stage in enumerate(recipe.stages, 1):
             if stage.start_from:
                 checkpoints.load_mean([finished[name] for name in stage.start_from], self.network)
             if number > 1:
-                self._ask_self(stage, folder / f"teacher-{history}", on_step)
+                self._ask_self(stage, folder / "teacher", on_step)
             history = checkpoints.fingerprint(history, stage, recipe.corpora, self._documents)
             finished[stage.name] = folder / f"{number}-{history}.pt"
             self._run_stage(stage, finished[stage.name], on_step)
@@ -124,8 +125,9 @@ class Trainer:
 
     def _write(self, folder: Path, stage: Stage, provenance: dict[str, Any]) -> Manifest:
         recipe, architecture = self._recipe, self.network.architecture
+        heads = tuple(self.network.heads)
         manifest = Manifest(
-            FORMAT_VERSION, recipe.name, architecture, self._decoding, provenance=provenance
+            FORMAT_VERSION, recipe.name, architecture, self._decoding, heads, provenance=provenance
         )
         threshold = recipe.min_confidence
         if threshold is None:
@@ -133,7 +135,9 @@ class Trainer:
         manifest = msgspec.structs.replace(manifest, min_confidence=threshold)
         samples = [document for name in stage.train for document in self._documents[name][:1]]
         windows = [window.ids for d in samples for window in islice(self._cutter.cut(d), 1)]
-        write_model(self.network, manifest, windows, folder)
+        write_network(self.network, windows, folder)
+        with atomic_output(folder / MANIFEST) as file:
+            file.write(manifest_bytes(manifest))
         return manifest
 
     def _ask(self, model: str, name: str, on_step: OnStep) -> None:
@@ -147,34 +151,22 @@ class Trainer:
         for name in stage.train:
             is_taught = isinstance(self._documents[name][0], TaughtDocument)
             if self._recipe.corpora[name].teacher == SELF and not is_taught:
-                if not (snapshot / MANIFEST).exists():
-                    self._write(snapshot, stage, {})
+                # Written anew each time. Its labels are stored under its weights' digest.
+                self._write(snapshot, stage, {})
                 self._ask(str(snapshot), name, on_step)
 
     def _run_stage(self, stage: Stage, checkpoint: Path, on_step: OnStep) -> None:
-        recipe, state = self._recipe, None
-        if checkpoint.exists():
-            state = checkpoints.load(checkpoint, self.network)
-            if state is None:
-                logger.info("Stage %s is already done.", stage.name)
-                return
-            logger.info("Resuming stage %s after step %d.", stage.name, state["done"])
-        else:
-            for target, source in stage.copy_scheme.items():
-                self.network.copy_scheme(source, target)
-        steps = plan(
-            stage, recipe.corpora, self._documents, self._cutter, recipe.seed, not self._frozen
-        )
-        run = StageRun(self.network, stage, steps, recipe.seed, self._frozen)
-        if state:
-            run.restore(state)
-        saved_at = time.monotonic()
-        while run.done < len(steps):
-            loss = run.step()
-            if run.done == len(steps) or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-                checkpoints.save(checkpoint, run)
-                saved_at = time.monotonic()
-            on_step(stage.name, run.done, len(steps), loss)
+        recipe = self._recipe
+
+        def start() -> StageRun:
+            steps = plan(
+                stage, recipe.corpora, self._documents, self._cutter, recipe.seed, not self._frozen
+            )
+            return StageRun(self.network, stage, steps, recipe.seed, self._frozen)
+
+        for target, source in stage.copy_scheme.items():
+            self.network.copy_scheme(source, target)
+        checkpoints.complete_stage(stage.name, checkpoint, self.network, start, on_step)
 
     def _report(self, stage: Stage) -> dict[str, Any]:
         def size(name: str) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 
 from dialcoref.model.store.pretrained import sha256
@@ -13,12 +14,12 @@ from dialcoref.service.batch.files import Task
 class Ledger:
     """An empty file for each (input, settings, output), named by their contents' hash.
 
-    So a changed input, another model or an edited output all count as not done. Where the cache
-    is read-only, nothing is remembered.
+    So a changed input, another model, an upgrade or an edited output all count as not done.
+    Where the cache is read-only, nothing is remembered.
     """
 
     def __init__(self, cache: Path, settings: object) -> None:
-        self._folder, self._settings = cache / "annotated", settings
+        self._folder, self._settings = cache / "annotated", (version("dialcoref"), settings)
 
     def _entry(self, task: Task) -> Path | None:
         if not (task.source.is_file() and task.target.is_file()):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 from dataclasses import dataclass, replace
 
-from dialcoref.model.engine.findings import Finding, Resolution
+from dialcoref.model.engine.findings import Finding, Resolution, Weighing
 from dialcoref.model.rewriting.rules import Rewrite, rewrite
 from dialcoref.service.api.schemas import ResolveAnswer, ResolveRequest, resolve_answer
 from dialcoref.ua_format.answer import Mention, OffsetCounter, mention_at
@@ -72,7 +72,7 @@ def open_text(text: str, index: int) -> Opened:
 def stored_resolution(document: Document) -> Resolution:
     """For annotation from a file, whose only known candidate is the one it chose."""
     findings = [
-        Finding(span, 1.0, 0, (), ((before, 1.0, True),), 1) if before else Finding(span, 1.0, 0)
+        Finding(span, 1.0, weighing=Weighing(((before, 1.0, True),), 1) if before else Weighing())
         for span, before in links(document).items()
     ]
     return Resolution(document, findings)

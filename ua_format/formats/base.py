@@ -124,8 +124,8 @@ class TextBuilder:
     ) -> Document:
         self.end_sentence()
         sentences = _speakers_from_labels(self.words, self.sentences)
-        source = Source(format, first_line, tuple(lines), entities)
-        return Document(id, tuple(self.words), tuple(sentences), entities, source=source)
+        document = Document(id, tuple(self.words), tuple(sentences), entities)
+        return document.read_from(format, lines, first_line)
 
 
 def _speakers_from_labels(words: list[str], sentences: list[Sentence]) -> list[Sentence]:

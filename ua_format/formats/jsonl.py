@@ -125,8 +125,7 @@ def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document
         raise FormatError(str(error).replace("`$.", "`"), line) from None
     except FormatError as error:
         raise FormatError(error.cause, error.line or line) from None
-    source = Source(format, first_line, tuple(lines), entities)
-    return replace(document, entities=entities, source=source)
+    return replace(document, entities=entities).read_from(format, lines, first_line)
 
 
 def annotated(dialogue: dict[str, Any], document: Document) -> dict[str, Any]:

@@ -124,10 +124,7 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
             builder.add(entity, span)
             for member in filter(None, members.split("+")):
                 builder.add_member(entity, member, line.number)
-    entities = builder.build()
-    return replace(
-        document, entities=entities, source=Source(NAME, first_line, (*lines,), entities)
-    )
+    return replace(document, entities=builder.build()).read_from(NAME, lines, first_line)
 
 
 def _marks(document: Document) -> dict[int | None, dict[int, str]]:

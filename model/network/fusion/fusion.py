@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from dialcoref.model.network.fusion.roles import ROLES, RoleHead
 from dialcoref.model.network.fusion.syntax import RELATIONS, SyntaxHead
+from dialcoref.model.network.head import Head
+from dialcoref.model.ranking.backend import FusionInput
 from dialcoref.model.ranking.memory import BARRED
 from dialcoref.model.store.architecture import Architecture
 from torch import Tensor, nn
@@ -35,7 +38,9 @@ def _unchanging(inputs: int, outputs: int) -> nn.Linear:
     return linear
 
 
-class Fusion(nn.Module):
+class Fusion(Head):
+    OUTPUTS = ("fused",)
+
     def __init__(self, architecture: Architecture, encoder_width: int) -> None:
         super().__init__()
         self.has_roles = architecture.fusion != "syntax"
@@ -54,6 +59,10 @@ class Fusion(nn.Module):
         if self._attends:
             self.query = nn.Linear(encoder_width, _LABEL_WIDTH)
             self.from_attention = _unchanging(_LABEL_WIDTH, encoder_width)
+
+    def example(self, size: int) -> FusionInput:
+        hidden = np.zeros((2 * size + 1, self.from_labels.out_features), np.float32)
+        return FusionInput(hidden, np.arange(size), np.arange(size), np.arange(size) // 3)
 
     def analyse(self, hidden: Tensor, first_subword: Tensor, sentence: Tensor) -> Analysis:
         words, same_sentence = self.narrow(hidden[first_subword]), sentence[:, None] == sentence

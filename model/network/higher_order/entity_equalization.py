@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dialcoref.model.network.heads import Pairs
 from dialcoref.model.network.higher_order.refining import Refining, by_candidate, membership
+from dialcoref.model.network.ranking_heads import Pairs
 from torch import Tensor
 
 

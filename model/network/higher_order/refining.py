@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import torch
-from dialcoref.model.network.heads import Linker, Pairs, Scores
+from dialcoref.model.network.ranking_heads import Linker, Pairs, Scores
 from dialcoref.model.store.architecture import Architecture
 from torch import Tensor, nn
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import torch
 from dialcoref.model.network.fusion.fusion import attend
-from dialcoref.model.network.heads import Pairs
 from dialcoref.model.network.higher_order import LINKERS
 from dialcoref.model.network.higher_order.cluster_merging import entity_scores
 from dialcoref.model.network.higher_order.refining import membership
+from dialcoref.model.network.ranking_heads import Pairs
 from dialcoref.model.ranking.memory import first_of_entity
 from dialcoref.model.store.architecture import Decoding, Merging
 from dialcoref.model.training.corpora import read_corpus

@@ -23,6 +23,7 @@ def link(probabilities, member_logits=-9.0):
     """One new mention after three, of which the first two are one entity."""
     table = np.zeros(4, MENTION)
     table["number"], table["entity"], table["entity_size"] = range(4), [0, 0, 2, 0], [1, 2, 1, 0]
+    table["start"], table["end"] = range(4), range(1, 5)
     start, *links = np.log(np.array(probabilities, np.float32))
     members = np.full((1, 4), member_logits, np.float32)
     ranking = Ranking(None, np.arange(4)[None], np.array([start]), np.array([[*links, 9]]), members)
@@ -35,7 +36,7 @@ def test_an_entity_wins_by_the_sum_of_its_mentions():
 
 
 def test_only_a_new_entity_gets_members_and_they_are_older():
-    assert link([0.7, 0.1, 0.1, 0.1], member_logits=3).members == (0, 2)
+    assert link([0.7, 0.1, 0.1, 0.1], member_logits=3).members == ((1, 2), (2, 3))
     assert link([0.1, 0.7, 0.1, 0.1], member_logits=3).members == ()
 
 

@@ -114,7 +114,7 @@ def test_serving_imports_no_torch(resolver):
 def test_preparing_twice_at_once_gives_one_whole_folder(tmp_path):
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(
-            prepare, [ModelFolder.open("base")] * 2, ["int8"] * 2, [tmp_path] * 2
+            prepare, [ModelFolder.open("base").resolver] * 2, ["int8"] * 2, [tmp_path] * 2
         )
     assert [path for path in tmp_path.iterdir() if path.is_dir()] == [first] == [second]
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path / "none")}
@@ -134,7 +134,7 @@ def test_an_offline_first_run_says_what_to_do(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=2), "model format 2"),
+        (lambda manifest: manifest.update(format_version=3), "model format 3"),
         (lambda manifest: manifest.pop("decoding"), "missing required field `decoding`"),
         (lambda m: m["architecture"]["encoder"]["sha256"].update({"config.json": "0"}), "SHA-256"),
     ],

@@ -4,10 +4,9 @@ import shutil
 import msgspec
 import pytest
 import torch
-from dialcoref.model.network import int8
 from dialcoref.model.store.architecture import Architecture, EncoderSource
 from dialcoref.model.store.folder import SHIPPED
-from dialcoref.model.training import trainer as trainer_module
+from dialcoref.model.training import checkpoints
 from dialcoref.model.training.recipe import Corpus, Recipe, Stage
 from dialcoref.model.training.trainer import Trainer
 
@@ -41,7 +40,7 @@ def test_a_model_learns_its_training_data_and_runs_from_its_folder(corpus):
 
 
 def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(corpus, monkeypatch):
-    monkeypatch.setattr(trainer_module, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_CHECKPOINT_SECONDS", 0)
     recipe, steps = tiny_recipe(epochs=2), []
 
     def interrupt(stage, done, total, loss):
@@ -113,18 +112,6 @@ def test_a_stage_starts_from_the_mean_of_two_and_learns_from_its_own_labels(corp
     name = "spans.opening.weight"
     assert not torch.equal(a[name], b[name]) and torch.allclose(mean[name], (a[name] + b[name]) / 2)
     assert len(list(kept.glob("labels/*/*"))) == len(DIALOGUES)
-
-
-@pytest.mark.skipif(not int8.AVAILABLE, reason="int8 training needs an x86 processor")
-def test_an_int8_product_and_its_gradient_survive_huge_dimensions():
-    torch.manual_seed(0)
-    weight, values, gradient = torch.randn(96, 128), torch.randn(7, 128), torch.randn(7, 96)
-    values[:, 5] *= 1000
-    weight[:, 5] /= 1000
-    product = int8.Int8Product(weight)(values.requires_grad_())
-    product.backward(gradient)
-    for found, exact in ((product, values @ weight.T), (values.grad, gradient @ weight)):
-        assert 0 < (found - exact).norm() / exact.norm() < 0.03
 
 
 def test_singletons_can_be_left_out(tmp_path, resolver):

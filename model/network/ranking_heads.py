@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from dialcoref.model.english.lexicon import Form
 from dialcoref.model.network.encoder import Dropout
+from dialcoref.model.network.head import Head, embedding
+from dialcoref.model.ranking.backend import LinkInput, Ranking, SpanInput
 from dialcoref.model.ranking.features import PAIR_FEATURE_SIZES
 from dialcoref.model.ranking.memory import BARRED
 from dialcoref.model.store.architecture import Architecture
@@ -19,14 +22,10 @@ _FEATURE_WIDTH = 16
 _ROUGH_WIDTH = 128
 
 
-def _embedding(rows: int, width: int, deviation: float) -> nn.Embedding:
-    embedding = nn.Embedding(rows, width)
-    nn.init.normal_(embedding.weight, std=deviation)
-    return embedding
-
-
-class SpanScorer(nn.Module):
+class SpanScorer(Head):
     """Classes every span of a window from its first and last subwords."""
+
+    OUTPUTS = ("logits",)
 
     def __init__(self, architecture: Architecture, encoder_width: int) -> None:
         super().__init__()
@@ -35,13 +34,24 @@ class SpanScorer(nn.Module):
         self.dropout = Dropout(0.15)
         self.opening = nn.Linear(encoder_width, width)
         self.closing = nn.Linear(encoder_width, width)
-        self.length = _embedding(self.max_words, width, 0.02)
-        self.scheme = _embedding(len(architecture.schemes), width, 0.02)
+        self.length = embedding(self.max_words, width, 0.02)
+        self.scheme = embedding(len(architecture.schemes), width, 0.02)
         self.classify = nn.Linear(width, SPAN_CLASSES - 1)
         self.query = nn.Linear(width, _BILINEAR_WIDTH)
         self.key = nn.Linear(width, _BILINEAR_WIDTH)
         self.name_bonus = nn.Parameter(torch.zeros(SPAN_CLASSES - 1))
         self.classify.bias.data = torch.tensor([-3.0, -5.0])
+
+    def example(self, size: int) -> SpanInput:
+        words = np.arange(size)
+        return SpanInput(
+            hidden=np.zeros((2 * size + 1, self.opening.in_features), np.float32),
+            first_subword=words,
+            last_subword=words,
+            is_name=np.zeros((size, self.max_words), np.int64),
+            scheme=np.zeros(1, np.int64),
+            possible=words[:, None] + np.arange(self.max_words) < size,
+        )
 
     def forward(
         self,
@@ -99,8 +109,10 @@ class Scores(NamedTuple):
         return torch.cat([self.starts[:, None], links], dim=1)
 
 
-class Linker(nn.Module):
+class Linker(Head):
     """Scores all candidates roughly, then a shortlist of them in full."""
+
+    OUTPUTS = Ranking._fields
 
     def __init__(self, architecture: Architecture, encoder_width: int) -> None:
         super().__init__()
@@ -109,13 +121,13 @@ class Linker(nn.Module):
         self.dropout = Dropout(0.15)
         self.attend = nn.Linear(encoder_width, 1)
         self.project = nn.Linear(3 * encoder_width, width)
-        self.form = _embedding(len(Form), width, 0.02)
-        self.scheme = _embedding(len(architecture.schemes), width, 0.02)
+        self.form = embedding(len(Form), width, 0.02)
+        self.scheme = embedding(len(architecture.schemes), width, 0.02)
         self.norm = nn.LayerNorm(width)
         self.rough_query = nn.Linear(width, _ROUGH_WIDTH)
         self.rough_key = nn.Linear(width, _ROUGH_WIDTH)
         self.rough_features = nn.Parameter(torch.zeros(feature_values))
-        self.features = _embedding(feature_values, _FEATURE_WIDTH, 0.3)
+        self.features = embedding(feature_values, _FEATURE_WIDTH, 0.3)
         self.from_features = nn.Linear(len(PAIR_FEATURE_SIZES) * _FEATURE_WIDTH, pair_width)
         self.from_mention = nn.Linear(width, pair_width)
         self.from_candidate = nn.Linear(width, pair_width)
@@ -124,6 +136,22 @@ class Linker(nn.Module):
         self.pair_scores.bias.data = torch.tensor([-2.0, -7.0])
         self.new_entity = nn.Sequential(
             nn.Linear(width, pair_width), nn.GELU(), nn.Linear(pair_width, 1)
+        )
+
+    def example(self, size: int) -> LinkInput:
+        mentions, remembered = np.arange(size), size - 3
+        return LinkInput(
+            hidden=np.zeros((2 * size + 1, self.attend.in_features), np.float32),
+            first_subword=mentions,
+            last_subword=mentions,
+            form=mentions,
+            scheme=np.zeros(1, np.int64),
+            remembered=np.zeros((remembered, self.project.out_features), np.float32),
+            features=np.zeros((len(PAIR_FEATURE_SIZES), size, remembered + size), np.int32),
+            bias=np.zeros((size, remembered + size), np.float32),
+            shortlisted=np.array(size - 2),
+            entities=np.arange(remembered + size),
+            higher_order=np.array(True),
         )
 
     def embed(

@@ -1,0 +1,59 @@
+"""`model.json`, in today's format and in older ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from dialcoref.model.errors import ModelError
+from dialcoref.model.store.architecture import Architecture, Decoding
+
+FORMAT_VERSION = 2
+HeadName = Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9_]*$")]
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format_version: int
+    name: str
+    architecture: Architecture
+    decoding: Decoding
+    heads: tuple[HeadName, ...]
+    min_confidence: float = 0.8
+    """The default threshold for rewriting."""
+    provenance: dict[str, Any] = {}
+
+
+class _AnyVersion(msgspec.Struct):
+    format_version: int
+    architecture: dict[str, Any] = {}
+
+
+def _list_heads(fields: dict[str, Any]) -> dict[str, Any]:
+    has_fusion = fields.get("architecture", {}).get("fusion") is not None
+    return fields | {"heads": ["spans", "links", *["fusion"] * has_fusion]}
+
+
+# From each version to the next.
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _list_heads}
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        fields = msgspec.json.decode(path.read_text(encoding="utf-8-sig", errors="replace"))
+        version = msgspec.convert(fields, _AnyVersion).format_version
+        if not 1 <= version <= FORMAT_VERSION:
+            raise ModelError(
+                f"{path.parent} has model format {version}, and this release reads formats 1 to "
+                f"{FORMAT_VERSION}. Upgrade dialcoref."
+            )
+        for older in range(version, FORMAT_VERSION):
+            fields = _MIGRATIONS[older](fields)
+        return msgspec.convert(fields | {"format_version": FORMAT_VERSION}, Manifest)
+    except msgspec.DecodeError as error:
+        raise ModelError(f"{path}: {error}") from None
+
+
+def manifest_bytes(manifest: Manifest) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
