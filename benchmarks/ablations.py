@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 from accuracy import TEST_SETS, read_test_set
+
+from dialcoref import Resolver, score
 from dialcoref.model.store.folder import MANIFEST
 from dialcoref.model.training.recipe import load_recipe
 from dialcoref.model.training.trainer import Trainer
 from dialcoref.ua_format.scoring import bootstrap
-
-from dialcoref import Resolver, score
 
 ABLATIONS = ("no-singletons", "no-speakers", "mixed")
 

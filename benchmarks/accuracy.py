@@ -5,12 +5,11 @@ import re
 import sys
 from pathlib import Path
 
+from dialcoref import Document, Entity, Resolver, Sentence, read_documents, score
 from dialcoref.model.english.lexicon import FUNCTION_WORDS
 from dialcoref.model.store.folder import shipped_names
 from dialcoref.ua_format.scoring import bootstrap
 from dialcoref.ua_format.scoring.links import pronoun_accuracy
-
-from dialcoref import Document, Entity, Resolver, Sentence, read_documents, score
 
 TEST_SETS = {"LIGHT": "light_test", "Persuasion": "Persuasion_test", "AMI": "AMI_test_partial"}
 THIRD_PERSON = {"it", "its", "they", "them", "their", "he", "him", "his", "she", "her"}

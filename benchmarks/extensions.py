@@ -13,6 +13,8 @@ from time import process_time
 
 import msgspec
 from accuracy import TEST_SETS, read_test_set
+
+from dialcoref import score
 from dialcoref.model.engine.protocol import finish
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.store.folder import ModelFolder
@@ -21,8 +23,6 @@ from dialcoref.model.training.frozen import frozen_encoder
 from dialcoref.model.training.recipe import load_recipe
 from dialcoref.model.training.trainer import Trainer
 from dialcoref.ua_format.scoring.links import pronoun_errors
-
-from dialcoref import score
 
 METHODS = (
     *("plain", "attended-antecedent", "entity-equalization", "span-clustering"),

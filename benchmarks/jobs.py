@@ -9,12 +9,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from dialcoref.model.loading import ModelChoice, load
-from dialcoref.service.bench.serving import running_server
-from dialcoref.service.jobs.client import JobClient
-from dialcoref.service.jobs.store import JobStore
-
 from dialcoref import read_documents, write_documents
+from dialcoref.model.loading import ModelChoice, load
+from dialcoref.service.batch.files import Formats
+from dialcoref.service.batch.patient import JobClient
+from dialcoref.service.bench.serving import running_server
+from dialcoref.service.jobs.store import JobStore
 
 
 def main(file: Path, redis_url: str, choice: ModelChoice, output: Path) -> None:
@@ -35,7 +35,7 @@ def main(file: Path, redis_url: str, choice: ModelChoice, output: Path) -> None:
                 while JobStore(redis_url).live_workers(loaded.digest) < count:
                     time.sleep(0.2)
                 started = time.perf_counter()
-                job = client.submit(file, {})
+                job = client.submit(file, Formats(None, None))
                 client.wait(job, lambda _: None)
                 client.save_result(job, output)
                 print(f"{count} worker(s): {time.perf_counter() - started:.1f} s")

@@ -13,6 +13,10 @@ from dialcoref.model.errors import ModelError
 from dialcoref.model.ranking.backend import Backend
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
+from dialcoref.model.rewriting import rules
+from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.editor import Editor
+from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.runtime.hardware import has_gpu, usable_cores
 from dialcoref.model.runtime.prepare import PRECISIONS, prepare
 from dialcoref.model.salience.engine import NAME as SALIENCE
@@ -23,7 +27,7 @@ from dialcoref.ua_format.document import Document
 
 DEVICES = ("auto", "cpu", "cuda")
 DEFAULT_PRECISION = {"cpu": "int8", "cuda": "fp16"}
-_SALIENCE_MIN_CONFIDENCE = 0.6
+_SALIENCE_MIN_CONFIDENCE, _RULES_MIN_CONFIDENCE = 0.6, 0.8
 
 logger = logging.getLogger("dialcoref")
 
@@ -38,6 +42,8 @@ class ModelChoice:
     cache_mb: int = 0
     read_ahead: bool = False
     """For `resolve_stream`."""
+    rewrites: bool = False
+    """Load the learned rewriter too, if the model has one."""
 
     def identify(self) -> tuple[str, str]:
         """The model's name and digest, without loading it."""
@@ -57,13 +63,26 @@ class LoadedModel:
     min_confidence: float
     engine: Engine
     backend: Backend | None = None
+    editor: Editor | None = None
 
-    def threshold(self, min_confidence: float | None) -> float:
-        """For rewriting: the caller's, else the model's own."""
-        return self.min_confidence if min_confidence is None else min_confidence
+    def threshold(self, min_confidence: float | None, rules: bool = False) -> float:
+        """For rewriting: the caller's, else the model's own. An editor's is too low for rules."""
+        default = _RULES_MIN_CONFIDENCE if rules and self.editor else self.min_confidence
+        return default if min_confidence is None else min_confidence
 
     def resolve(self, document: Document) -> Resolution:
         return finish(self.engine, self.engine.begin(document))
+
+    def rewrite(self, chat: Chat, min_confidence: float | None = None) -> Rewrite:
+        return self.rewrite_resolved(
+            chat.resolved(self.resolve(chat.document).document), min_confidence
+        )
+
+    def rewrite_resolved(self, chat: Chat, min_confidence: float | None = None) -> Rewrite:
+        threshold = self.threshold(min_confidence)
+        if self.editor:
+            return self.editor.read(chat, threshold).result()
+        return rules.rewrite(chat, threshold)
 
 
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
@@ -71,16 +90,26 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
     graphs = prepare(folder.resolver, precision, choice.cache_dir)
-    backend = OnnxBackend(
-        graphs, manifest.heads, device, choice.threads or usable_cores(), choice.read_ahead
-    )
+    threads = choice.threads or usable_cores()
+    backend = OnnxBackend(graphs, manifest.heads, device, threads, choice.read_ahead)
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
     ranker = Ranker(
         backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20
     )
+    editor = None
+    if choice.rewrites and folder.rewriter and (settings := manifest.rewriter):
+        graphs = prepare(folder.rewriter, precision, choice.cache_dir)
+        editor = Editor(OnnxBackend(graphs, settings.heads, device, threads), cutter, settings)
     logger.info("Running %s on %s in %s.", manifest.name, device, precision)
     return LoadedModel(
-        manifest.name, folder.digest, device, precision, manifest.min_confidence, ranker, backend
+        manifest.name,
+        folder.digest,
+        device,
+        precision,
+        manifest.min_confidence,
+        ranker,
+        backend,
+        editor,
     )
 
 
@@ -110,4 +139,8 @@ def prepare_choice(choice: ModelChoice) -> list[Path]:
     devices = [choice.device] if choice.device != "auto" else ["cpu", *["cuda"] * has_gpu()]
     precisions = dict.fromkeys(choice.precision or DEFAULT_PRECISION[device] for device in devices)
     folder = ModelFolder.open(choice.model)
-    return [prepare(folder.resolver, precision, choice.cache_dir) for precision in precisions]
+    return [
+        prepare(network, precision, choice.cache_dir)
+        for precision in precisions
+        for network in folder.networks
+    ]

@@ -1,19 +1,20 @@
-"""The public way from a document to its entities."""
+"""The public way from a dialogue to its entities, or to its last turn standing alone."""
 
 from __future__ import annotations
 
+import asyncio
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 from dialcoref.model.loading import ModelChoice, load
-from dialcoref.model.rewriting.rules import Rewrite, rewrite
-from dialcoref.ua_format.document import UNTITLED, Document
-from dialcoref.ua_format.messages import Message, build_document, parse_messages
+from dialcoref.model.rewriting.chat import Chat, context_strings
+from dialcoref.model.rewriting.result import Rewrite
+from dialcoref.ua_format.chat_logs import ChatLog, from_messages, parse_messages
+from dialcoref.ua_format.document import Document
 
 
 class Resolver:
-    """Finds the entities of documents. It is safe to share between threads.
+    """Resolves and rewrites dialogues in this process. It is safe to share between threads.
 
     `model` is a shipped model's name, `salience` or a model folder. The first use of a model
     downloads its encoder. `precision` defaults to int8 on a CPU and fp16 on CUDA. `cache_mb` is
@@ -30,22 +31,42 @@ class Resolver:
         cache_dir: str | os.PathLike[str] | None = None,
         cache_mb: int = 64,
     ) -> None:
-        self._model = load(ModelChoice(model, device, precision, threads, cache_dir, cache_mb))
+        choice = ModelChoice(model, device, precision, threads, cache_dir, cache_mb, rewrites=True)
+        self._model = load(choice)
         self.name = self._model.name
         self.device = self._model.device
 
-    def resolve(self, document: Document) -> Document:
-        """The document with the model's entities in place of any that it had."""
-        return self._model.resolve(document).document
+    def resolve(self, document: Document | ChatLog) -> Document:
+        """The document or chat log, with the model's entities in place of any that it had."""
+        given = document if isinstance(document, Document) else from_messages(document)
+        return self._model.resolve(given).document
 
     def rewrite(
         self,
-        messages: Iterable[Message | Mapping[str, Any]],
+        messages: ChatLog,
         *,
         min_confidence: float | None = None,
+        context: str | Iterable[str] = (),
     ) -> Rewrite:
-        """The last of some OpenAI-style messages, with what points back spelled out."""
-        parsed = parse_messages(messages) or [Message(content="")]
-        resolved = self.resolve(build_document(UNTITLED, parsed))
-        threshold = self._model.threshold(min_confidence)
-        return rewrite(resolved, len(parsed) - 1, parsed[-1], threshold)
+        """The last spoken message, made to stand alone.
+
+        `context` is text that the user can see but nobody said, such as the open page's title.
+        """
+        chat = Chat.of(parse_messages(messages), context_strings(context))
+        return self._model.rewrite(chat, min_confidence)
+
+    async def aresolve(self, document: Document | ChatLog) -> Document:
+        """As `resolve`, in a thread."""
+        return await asyncio.to_thread(self.resolve, document)
+
+    async def arewrite(
+        self,
+        messages: ChatLog,
+        *,
+        min_confidence: float | None = None,
+        context: str | Iterable[str] = (),
+    ) -> Rewrite:
+        """As `rewrite`, in a thread."""
+        return await asyncio.to_thread(
+            self.rewrite, messages, min_confidence=min_confidence, context=context
+        )

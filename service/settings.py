@@ -15,6 +15,9 @@ class Limits:
     max_upload_bytes: int = 64 * 2**20
     max_queued_job_words: int = 10_000_000
     job_expiry_seconds: int = 24 * 3600
+    max_read_seconds: int = 10
+    max_job_document_words: int = 250_000
+    max_job_documents: int = 100_000
 
 
 @dataclass(frozen=True)

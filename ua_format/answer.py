@@ -6,9 +6,10 @@ import re
 from bisect import bisect_left
 from typing import Literal
 
+from msgspec import Struct
+
 from dialcoref.ua_format.document import Document, Entity, Place, Span
 from dialcoref.ua_format.messages import place_of, plain_text
-from msgspec import Struct
 
 Units = Literal["codepoints", "utf16"]
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")
@@ -34,6 +35,7 @@ class Explanation(Struct, kw_only=True):
     considered: int
     new_entity: float | None
     margin: float | None
+    lead: float | None
 
 
 class Mention(Struct, kw_only=True, omit_defaults=True):

@@ -39,6 +39,8 @@ class Sentence:
     speaker: str | None = None
     label_words: int = 0
     """Leading words that only spell the speaker, as in TRAINS' `M : okay`."""
+    time: str | None = field(default=None, compare=False, kw_only=True)
+    """When its turn began, as the file spells it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,10 @@ class Source:
     """What the lines say."""
     outdated: bool = False
     """The annotation in `lines` has been replaced, be it by an equal one."""
+    has_id: bool = True
+    """False if the document is named after its file."""
+    imported_from: str | None = None
+    """The file's layout, if `lines` are what an importer made of it."""
 
 
 @dataclass(frozen=True, slots=True)

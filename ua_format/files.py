@@ -1,19 +1,18 @@
-"""Reading and writing files of any format, one document at a time."""
+"""Reading files of any layout, one document at a time."""
 
 from __future__ import annotations
 
 import io
 import os
 import re
-import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
-from typing import IO
+from pathlib import Path, PurePath
+from typing import IO, Any
 
 from dialcoref.ua_format.document import UNTITLED, Document
-from dialcoref.ua_format.errors import FormatError, UnknownFormatError, quoted
+from dialcoref.ua_format.errors import FormatError, TooLongError, UnknownFormatError, quoted
 from dialcoref.ua_format.formats import (
     base,
     chat_json,
@@ -21,26 +20,29 @@ from dialcoref.ua_format.formats import (
     conll_ua,
     corefud,
     jsonl,
+    speakers,
     transcript,
 )
-from dialcoref.ua_format.formats.detection import LINES_NEEDED, detect
+from dialcoref.ua_format.formats.detection import LINES_NEEDED, detect, json_format
+from dialcoref.ua_format.importers import registry
+from dialcoref.ua_format.importers.turns import Columns, Input
+from dialcoref.ua_format.stamps import STAMP
 
 FilePath = str | os.PathLike[str]
+STANDARD_INPUT = "standard input"
+NO_COLUMNS = Columns()
 
 _ALL: tuple[base.Format, ...] = (conll_ua, corefud, conll2012, jsonl, chat_json, transcript)
 FORMATS = {format.NAME: format for format in _ALL}
+READABLE = (*FORMATS, *registry.IMPORTERS)
+_COLUMN_FORMATS = (conll_ua.NAME, corefud.NAME, conll2012.NAME)
 _UNDECODED = re.compile("[\udc80-\udcff]")
-
-
-def format_named(name: str) -> base.Format:
-    if name not in FORMATS:
-        raise FormatError(f"unknown format {quoted(name)}; choose from {', '.join(FORMATS)}")
-    return FORMATS[name]
-
-
-def format_for_extension(path: FilePath) -> str | None:
-    suffix = Path(path).suffix.lower()
-    return next((name for name, format in FORMATS.items() if suffix in format.EXTENSIONS), None)
+_PIECE = re.compile(r"[^\W_]+|\S")
+_PIECES_A_WORD = 4
+_STRUCTURED = re.compile(
+    rf"{STAMP}\s*\S|.*{STAMP}\W*$|.*\S\t+\S|\d+\s|<[\w?!/]|[\w.]+ ?= ?\S|[\w ]*\w[,;][A-Za-z\"]"
+)
+_TITLE_LINES = 10
 
 
 def _lines(stream: IO[bytes]) -> Iterator[str]:
@@ -55,116 +57,158 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
         yield line
 
 
+def _layout_of(source: Input) -> str:
+    """For what `detect` leaves open."""
+    if as_json := json_format(source.filled):
+        return registry.recognised(source, registry.JSON_IMPORTERS) or as_json
+    if name := registry.recognised(source, registry.TEXT_IMPORTERS):
+        return name
+    if speakers.count_turns(source.filled[:_TITLE_LINES]) and not source.filled[0].startswith("<"):
+        return transcript.NAME
+    if name := registry.recognised(source, registry.FALLBACK_IMPORTERS):
+        return name
+    sample = [line[:200] for line in source.filled[:LINES_NEEDED]]
+    structured = [line for line in sample if _STRUCTURED.match(line)]
+    if speakers.count_turns(sample) > max(2, len(sample) // 4):
+        return transcript.NAME
+    if sample[0].startswith("<") or len(structured) > max(1, len(sample) // 4):
+        line = (structured or sample)[0]
+        raise UnknownFormatError(
+            f"this is no known layout: {quoted(line)}. Name one with --from, or read it as text "
+            "without speakers with --from prose",
+            next(number for number, text in enumerate(source.lines, 1) if line in text),
+        )
+    return "prose"
+
+
+def _opening(lines: Iterator[str]) -> list[str]:
+    opening = list(islice(lines, LINES_NEEDED))
+    while (more := len(opening)) and all(base.content(s)[:1] in "#" for s in opening[-20:]):
+        opening += islice(lines, LINES_NEEDED)
+        if len(opening) == more:
+            break
+    return opening
+
+
+def _examined(
+    lines: Iterator[str], name: str, format: str | None, columns: Columns
+) -> tuple[str, Iterable[str], Input | None]:
+    """The file's layout and its lines; and all of it, if an importer is to read it."""
+    if format and format not in READABLE:
+        raise FormatError(f"unknown format {quoted(format)}; choose from {', '.join(READABLE)}")
+    opening = _opening(lines)
+    layout = format or (None if any(columns) else detect(opening))
+    if layout in FORMATS:
+        return layout, chain(opening, lines), None
+    whole = [*opening, *lines]
+    stripped = [line.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n") for line in whole]
+    source = Input(stripped, PurePath(name).suffix.lower(), columns, is_named=bool(format))
+    if not source.filled:
+        raise FormatError("the file is empty")
+    layout = layout or _layout_of(source)
+    return layout, whole, None if layout in FORMATS else source
+
+
+def layout_of(path: Path, format: str | None = None, columns: Columns = NO_COLUMNS) -> str:
+    with path.open("rb") as stream:
+        return _examined(_lines(stream), str(path), format, columns)[0]
+
+
+def _check_size(block: Sequence[str], format: str, most_words: int, line: int) -> None:
+    """Before parsing, which takes some hundred bytes a word."""
+    if format in _COLUMN_FORMATS:
+        is_over = sum(text[:1] not in "#\r\n" for text in block) > most_words
+    else:
+        pieces = chain.from_iterable(map(_PIECE.finditer, block))
+        most = most_words * _PIECES_A_WORD
+        is_over = sum(map(len, block)) > most and next(islice(pieces, most, None), None) is not None
+    if is_over:
+        raise TooLongError(f"a document has more than {most_words} words", line)
+
+
+def named(document: Document, id: str) -> Document:
+    """Gives a document that has no id one that its lines do not hold."""
+    if document.id != UNTITLED or id == UNTITLED or not (source := document.source):
+        return document
+    read = replace(source.document, id=id)
+    return replace(read, source=replace(source, document=read, has_id=False))
+
+
 def read_stream(
-    stream: IO[bytes], name: str, format: str | None = None, *, or_prose: bool = False
+    stream: IO[bytes],
+    name: str,
+    format: str | None = None,
+    columns: Columns = NO_COLUMNS,
+    max_words: int | None = None,
 ) -> Iterator[Document]:
-    """As `read_documents`. With `or_prose`, text of no known format is one unnamed turn."""
+    """As `read_documents`. `max_words` is for each document."""
+    stem = PurePath(name).stem if name and name != STANDARD_INPUT else UNTITLED
+    is_imported = False
     try:
-        lines = _lines(stream)
-        opening = list(islice(lines, LINES_NEEDED))
-        while (more := len(opening)) and all(base.content(s)[:1] in "#" for s in opening[-20:]):
-            opening += islice(lines, LINES_NEEDED)
-            if len(opening) == more:
-                break
-        reader = format_named(format or detect(opening, or_prose))
-        first_line = 1
+        layout, lines, source = _examined(_lines(stream), name, format, columns)
+        if source:
+            lines, is_imported = registry.imported_lines(layout, source), True
+        reader, first_line = FORMATS.get(layout, jsonl), 1
         seen: dict[str, int] = {}
-        for block in reader.split(chain(opening, lines)):
+        for number, block in enumerate(reader.split(lines), 1):
+            if max_words:
+                _check_size(block, layout, max_words, first_line)
             document = reader.parse(block, first_line)
             if document.id != UNTITLED and seen.setdefault(document.id, first_line) != first_line:
+                where = f" on line {seen[document.id]}" * (layout in FORMATS)
                 raise FormatError(
-                    f"the document id {quoted(document.id)} was already used on line "
-                    f"{seen[document.id]}",
-                    first_line,
+                    f"the document id {quoted(document.id)} was already used{where}", first_line
                 )
-            yield document
+            if stem != UNTITLED:
+                document = named(document, stem if number == 1 else f"{stem}-{number}")
+            yield document if layout in FORMATS else _imported(document, layout)
             first_line += len(block)
         if first_line == 1:
             raise FormatError("the file has no document")
     except FormatError as error:
+        if is_imported and error.line:  # That is a line of what was imported.
+            error.cause, error.line = f"in dialogue {error.line}: {error.cause}", None
         error.file = name
         raise
 
 
+def _imported(document: Document, layout: str) -> Document:
+    """Its id is written out, since its file will not be."""
+    assert document.source
+    source = document.source
+    lines = source.lines if source.has_id else tuple(jsonl.with_id(source.lines, document.id))
+    return replace(document, source=replace(source, lines=lines, imported_from=layout))
+
+
+def read_documents(
+    path: FilePath,
+    format: str | None = None,
+    *,
+    speaker_column: str | None = None,
+    text_column: str | None = None,
+) -> Iterator[Document]:
+    """A file's documents. Its layout is told from its content unless `format` names one.
+
+    A document without an id takes the file's name.
+    """
+    with open(path, "rb") as stream:
+        yield from read_stream(
+            stream, os.fspath(path), format, Columns(speaker_column, text_column)
+        )
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each object with its line's number."""
+    with path.open("rb") as stream:
+        try:
+            for number, line in enumerate(_lines(stream), 1):
+                if base.content(line):
+                    yield number, jsonl.load([line], number)
+        except FormatError as error:
+            error.file = str(path)
+            raise
+
+
 def parse_document(text: str, format: str) -> Document:
     """From one document's own lines, as `Source.lines` holds them."""
-    return format_named(format).parse(list(io.StringIO(text, newline="")), 1)
-
-
-def read_documents(path: FilePath, format: str | None = None) -> Iterator[Document]:
-    """A file's documents. The format is told from its first lines unless one is named."""
-    with open(path, "rb") as stream:
-        yield from read_stream(stream, os.fspath(path), format)
-
-
-def document_text(document: Document, format: str) -> str:
-    """One document as it is written, without the header that a new file starts with."""
-    source = document.source
-    if source is None or source.format != format:
-        return format_named(format).render(document)
-    if not source.outdated and source.document.entities == document.entities:
-        return "".join(source.lines)
-    return FORMATS[format].rewrite(document, source)
-
-
-def encode(text: str) -> bytes:
-    # JSON can spell a lone surrogate, and this writes it back as the same escape.
-    return text.encode("utf-8", errors="backslashreplace")
-
-
-@contextmanager
-def atomic_output(path: FilePath) -> Iterator[IO[bytes]]:
-    """A file that appears whole or not at all."""
-    target = Path(path)
-    if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
-        with target.open("wb") as stream:
-            yield stream
-        return
-    target = target.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        if target.exists():
-            partial.chmod(target.stat().st_mode)
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def file_header(own_format: str | None, format: str) -> str:
-    """What a file starts with, if its first document does not bring that along."""
-    return conll_ua.HEADER + "\n" if format == conll_ua.NAME != own_format else ""
-
-
-def check_room(format: str, documents: int) -> None:
-    if format == chat_json.NAME and documents > 1:
-        raise FormatError("a .json file holds one dialogue; write several as .jsonl")
-
-
-def write_stream(documents: Iterable[Document], stream: IO[bytes], format: str | None) -> None:
-    text = ""
-    for count, document in enumerate(documents, 1):
-        own_format = document.source.format if document.source else None
-        format = format or own_format or conll_ua.NAME
-        check_room(format, count)
-        if count == 1:
-            stream.write(encode(file_header(own_format, format)))
-        elif not text.endswith(("\n", "\r")):
-            stream.write(b"\n")
-        text = document_text(document, format)
-        stream.write(encode(text))
-
-
-def write_documents(
-    documents: Iterable[Document], path: FilePath, format: str | None = None
-) -> None:
-    """Write atomically: in the named format, else the extension's, else the documents' own.
-
-    A document that is written unchanged in its own format keeps every byte.
-    """
-    with atomic_output(path) as stream:
-        write_stream(documents, stream, format or format_for_extension(path))
+    return FORMATS[format].parse(list(io.StringIO(text, newline="")), 1)

@@ -5,9 +5,17 @@ from __future__ import annotations
 from collections import Counter
 
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import FORMATS, document_text, parse_document
+from dialcoref.ua_format.files import FORMATS, parse_document
+from dialcoref.ua_format.writing import document_text
 
 _JSON = {"json", "jsonl"}
+_LAYERS = {
+    "bridging",
+    "discourse deixis",
+    "entity types",
+    "the REFERENCE column",
+    "markable attributes",
+}
 
 
 def _inventory(document: Document) -> Counter[str]:
@@ -22,6 +30,8 @@ def _inventory(document: Document) -> Counter[str]:
 def conversion_losses(document: Document, format: str) -> Counter[str]:
     """How many of each thing are lost; 0 stands for a kind that is not counted."""
     source = document.source
+    if format not in FORMATS:  # Exports are views, and say so in the docs.
+        return Counter()
     if source and (source.format == format or {source.format, format} <= _JSON):
         return Counter()
     written = parse_document(document_text(document, format), format)
@@ -35,5 +45,15 @@ def conversion_losses(document: Document, format: str) -> Counter[str]:
         kinds.add("the exact division into sentences")
     if {s.speaker for s in written.sentences} != {s.speaker for s in document.sentences}:
         kinds.add("the exact spelling of speakers' names")
+    if any(s.time for s in document.sentences) and not any(s.time for s in written.sentences):
+        kinds.add("times")
     losses.update(dict.fromkeys(kinds, 0))
     return losses
+
+
+def dropped_layers(document: Document) -> set[str]:
+    """The layers of its file that annotating empties, since they name the old mentions."""
+    source = document.source
+    return (
+        FORMATS[source.format].extras(source) & _LAYERS if source and document.entities else set()
+    )

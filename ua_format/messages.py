@@ -1,4 +1,4 @@
-"""Chat logs in OpenAI's shape: from messages to a document, and from spans back to offsets."""
+"""Chat messages: from messages to a document, and from spans back to offsets."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from cachetools import LRUCache, cached
-from dialcoref.ua_format.document import UNTITLED, Document, Place, Sentence, Span
-from dialcoref.ua_format.errors import FormatError, TooLongError
+
+from dialcoref.ua_format.document import Document, Place, Sentence, Span
+from dialcoref.ua_format.errors import TooLongError
 from dialcoref.ua_format.words import Offsets, find_words
 
 _SILENT_ROLES = frozenset({"system", "developer", "tool", "function"})
@@ -36,11 +37,27 @@ class Message(msgspec.Struct, frozen=True):
     role: str | None = None
     name: str | None = None
     content: str | list[ContentPart] | None = None
+    time: str | None = None
 
-    def __post_init__(self) -> None:
-        # Else a log with other field names would pass as a dialogue in which nothing is said.
-        if self.role is None and self.name is None and self.content is None:
-            raise ValueError("a message needs `role`, `name` or `content`")
+    @classmethod
+    def from_texts(cls, name: str | None, texts: Mapping[int | None, str]) -> Message:
+        """The message whose `texts` these are."""
+        if None in texts:
+            return cls(name=name, content=texts[None])
+        parts = range(max(part or 0 for part in texts) + 1)
+        return cls(name=name, content=[ContentPart(text=texts.get(part)) for part in parts])
+
+    @property
+    def is_spoken(self) -> bool:
+        """A user's turn is, even if empty. An assistant's bare call of a tool is not."""
+        if self.role in _SILENT_ROLES:
+            return False
+        return self.role != "assistant" or any(text for _, text in self.texts())
+
+    @property
+    def has_attachment(self) -> bool:
+        parts = self.content if isinstance(self.content, list) else ()
+        return any(part.type not in _TEXT_PARTS for part in parts)
 
     def texts(self) -> Iterator[tuple[int | None, str]]:
         """What was said, by part."""
@@ -52,13 +69,6 @@ class Message(msgspec.Struct, frozen=True):
         for index, part in enumerate(self.content):
             if part.type in _TEXT_PARTS and part.text:
                 yield index, part.text
-
-
-def parse_messages(messages: Iterable[Message | Mapping[str, Any]]) -> list[Message]:
-    try:
-        return msgspec.convert(messages, list[Message], from_attributes=True)
-    except msgspec.ValidationError as error:
-        raise FormatError(f"`messages`: {error}".replace("`$[", "`messages[")) from None
 
 
 class _Split(NamedTuple):
@@ -115,7 +125,10 @@ def build_document(
             else:
                 split = _split(index, part, text, islice(find_words(text), most_pieces))
             bounds = [len(words) + at for at in (*split.sentence_starts, len(split.words))]
-            sentences += [Sentence(start, end, turn, speaker) for start, end in pairwise(bounds)]
+            sentences += [
+                Sentence(start, end, turn, speaker, time=message.time)
+                for start, end in pairwise(bounds)
+            ]
             words += split.words
             places += split.places
             typed_words += split.typed_words
@@ -123,13 +136,6 @@ def build_document(
                 raise TooLongError(f"the dialogue has more than {max_words} words")
         turn += len(words) > first_word
     return Document(id, tuple(words), tuple(sentences), places=tuple(places))
-
-
-def from_messages(
-    messages: Iterable[Message | Mapping[str, Any]], *, id: str = UNTITLED
-) -> Document:
-    """The document of a chat log in OpenAI's shape. It remembers each word's offsets."""
-    return build_document(id, parse_messages(messages))
 
 
 def turns_as_messages(document: Document) -> tuple[list[Message], Document]:
@@ -145,11 +151,26 @@ def turns_as_messages(document: Document) -> tuple[list[Message], Document]:
         for word in document.words[span[0] : span[1]]:
             places.append(Place(len(messages), None, start, start + len(word), content))
             start += len(word) + 1
-        messages.append(Message(name=sentences[0].speaker, content=content))
+        messages.append(Message(name=sentences[0].speaker, content=content, time=sentences[0].time))
     placed = Document(
         document.id, document.words, document.sentences, document.entities, (*places,)
     )
     return messages, placed
+
+
+def as_messages(document: Document) -> tuple[list[Message], Document]:
+    """The messages of any document, and the document placed in them."""
+    if not document.places:
+        return turns_as_messages(document)
+    said: dict[int, tuple[Sentence, dict[int | None, str]]] = {}
+    for sentence in document.sentences:
+        place = document.places[sentence.start]
+        said.setdefault(place.message, (sentence, {}))[1][place.part] = place.content
+    messages = [Message(content="")] * (max(said) + 1)
+    for index, (first, texts) in said.items():
+        spoken = Message.from_texts(first.speaker, texts)
+        messages[index] = msgspec.structs.replace(spoken, time=first.time)
+    return messages, document
 
 
 def span_at(document: Document, message: int, part: int | None, offsets: Offsets) -> Span | None:

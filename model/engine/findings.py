@@ -23,6 +23,8 @@ class Weighing(NamedTuple):
     """Best first: span, score (None if ruled out), and whether it was chosen."""
     considered: int = 0
     new_entity: float | None = None
+    lead: float | None = None
+    """Of the chosen entity's score over the best other choice."""
 
 
 class Finding(NamedTuple):
@@ -37,7 +39,7 @@ class Finding(NamedTuple):
     weighing: Weighing = Weighing()
 
 
-def _entity_id(first: Span) -> str:
+def entity_id(first: Span) -> str:
     return f"{(first[0] * 256 + first[1] - first[0]) * _ID_SCRAMBLE % 2**32:08x}"
 
 
@@ -101,6 +103,7 @@ class Resolution:
                 considered=weighing.considered,
                 new_entity=weighing.new_entity and round(weighing.new_entity, 4),
                 margin=round(scores[0] - scores[1], 4) if len(scores) > 1 else None,
+                lead=weighing.lead and round(weighing.lead, 4),
             )
 
         return {f.span: explanation(f.weighing) for f in self.findings if f.referring}
@@ -131,12 +134,12 @@ def assemble(document: Document, found: Iterable[Finding], singletons: bool = Tr
     for group in groups.values():
         spans, referring = tuple([finding.span for finding in group]), group[0].referring
         members = tuple(
-            [_entity_id(groups[m][0].span) for m in sorted(members_of.get(spans[0], ()))]
+            [entity_id(groups[m][0].span) for m in sorted(members_of.get(spans[0], ()))]
         )
         best = best_mention(document, spans) if len(spans) > 1 else None
         entities.append(
             Entity(
-                _entity_id(spans[0]),
+                entity_id(spans[0]),
                 spans,
                 members,
                 referring,

@@ -9,12 +9,22 @@ from dialcoref.model.engine.findings import Resolution
 from dialcoref.ua_format.document import Document
 
 
-class Work(Protocol):
-    """One document on its way to a resolution."""
-
+class Steps(Protocol):
     @property
     def remaining(self) -> int:
         """Subwords still to be read; 0 when done."""
+
+
+class Stepper(Protocol):
+    def advance(self, works: Sequence[Steps]) -> int:
+        """Take a step for the first of `works`, and for more if they fit the same batch.
+
+        Returns how many were served.
+        """
+
+
+class Work(Steps, Protocol):
+    """One document on its way to a resolution."""
 
     @property
     def reused(self) -> int:
@@ -23,18 +33,12 @@ class Work(Protocol):
     def result(self) -> Resolution: ...
 
 
-class Engine(Protocol):
+class Engine(Stepper, Protocol):
     def begin(self, document: Document) -> Work: ...
 
-    def advance(self, works: Sequence[Work]) -> int:
-        """Take a step for the first of `works`, and for more if they fit the same batch.
 
-        Returns how many were served.
-        """
-
-
-def advance_first(engine: Engine, works: Sequence[Work]) -> int:
-    """As `Engine.advance`, but what it raises is the fault of the first work.
+def advance_first(engine: Stepper, works: Sequence[Steps]) -> int:
+    """As `Stepper.advance`, but what it raises is the fault of the first work.
 
     Another's fault shows when that one comes first.
     """

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 import torch
+
 from dialcoref.model.network.network import Headed
 from dialcoref.model.ranking.backend import (
     Backend,

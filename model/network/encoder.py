@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import torch
-from dialcoref.model.store.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 from torch import Tensor, nn
 from torch.nn import functional
+
+from dialcoref.model.store.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 
 # Each new number of rows compiles new bf16 kernels, so steps are filled to a multiple of this.
 _BF16_ROWS = 32

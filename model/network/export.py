@@ -12,13 +12,14 @@ from pathlib import Path
 
 import onnx
 import torch
+from safetensors.numpy import save
+from torch import Tensor, nn
+
 from dialcoref.model.network.head import Head
 from dialcoref.model.network.network import Headed
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.store.folder import WEIGHTS, graph_files
-from dialcoref.ua_format.files import atomic_output
-from safetensors.numpy import save
-from torch import Tensor, nn
+from dialcoref.ua_format.writing import atomic_output
 
 _OPSET = 18
 _EXAMPLE_SIZES = 5, 7

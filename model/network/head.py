@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, NamedTuple
 
+from torch import Tensor, nn
+
 from dialcoref.model.ranking.windows import Window
 from dialcoref.ua_format.document import Document
-from torch import Tensor, nn
 
 
 class Lesson(NamedTuple):

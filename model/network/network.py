@@ -6,6 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.network.encoder import Encoder
 from dialcoref.model.network.fusion.fusion import Fusion
@@ -14,8 +17,6 @@ from dialcoref.model.network.higher_order import LINKERS
 from dialcoref.model.network.ranking_heads import Linker, SpanScorer
 from dialcoref.model.store.architecture import Architecture
 from dialcoref.model.store.pretrained import Checkpoint
-from numpy.typing import NDArray
-from torch import Tensor, nn
 
 FURTHER_HEADS: dict[str, Callable[[Architecture, int], Head]] = {}
 """What `architecture.further_heads` may name. Each is given the width of a subword's vector."""

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
 from dialcoref.model.english.lexicon import Form
 from dialcoref.model.network.encoder import Dropout
 from dialcoref.model.network.head import Head, embedding
@@ -13,8 +16,6 @@ from dialcoref.model.ranking.backend import LinkInput, Ranking, SpanInput
 from dialcoref.model.ranking.features import PAIR_FEATURE_SIZES
 from dialcoref.model.ranking.memory import BARRED
 from dialcoref.model.store.architecture import Architecture
-from torch import Tensor, nn
-from torch.nn import functional
 
 SPAN_CLASSES = 3  # no mention, referring, non-referring
 _BILINEAR_WIDTH = 64

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from dialcoref.model.ranking.windows import Integers, Window
 from numpy.typing import NDArray
+
+from dialcoref.model.ranking.windows import Integers, Window
 
 Floats = NDArray[np.float32]
 Outputs = dict[str, NDArray[Any]]

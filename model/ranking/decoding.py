@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+
 from dialcoref.model.engine.findings import Weighing
 from dialcoref.model.ranking.backend import Floats, Ranking
 from dialcoref.model.ranking.features import Mentions
 from dialcoref.model.ranking.participants import Participants
 from dialcoref.model.store.architecture import Decoding
 from dialcoref.ua_format.document import Span, reading_order
-from numpy.typing import NDArray
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
 EXPLAINED_CANDIDATES = 6
@@ -37,6 +38,10 @@ class Link(NamedTuple):
 def softmax(logits: Floats) -> Floats:
     weights = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def sigmoid(logits: Any) -> Any:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
 def detect_mentions(
@@ -124,7 +129,9 @@ def link_mentions(
         chosen = best_candidate.get(entity, -1)
         ranks = range(listed[row]) if chosen < listed[row] else (*range(listed[row]), chosen)
         shown = tuple([(spans[candidates[rank]], weight[rank], rank == chosen) for rank in ranks])
-        weighing = Weighing(shown, remembered + row, new_entity)
-        found.append(Link(entity, min(1, votes[entity]), plural, weighing))
+        probability = min(1, votes.pop(entity))
+        lead = probability - max(votes.values(), default=0)
+        weighing = Weighing(shown, remembered + row, new_entity, lead)
+        found.append(Link(entity, probability, plural, weighing))
     table["entity"], table["entity_size"][remembered:] = entities, new_sizes
     return found

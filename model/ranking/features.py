@@ -7,9 +7,10 @@ from typing import Any
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
+
 from dialcoref.model.english.lexicon import ARTICLES, FUNCTION_WORDS, Form, form_of, name_key, plain
 from dialcoref.model.ranking.windows import NOBODY, Cast, Integers, Window
-from numpy.typing import NDArray
 
 _CONTENT_WORDS = 3
 _NO_WORD = -1

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
+
 from dialcoref.model.english.lexicon import Form
 from dialcoref.model.ranking.features import Mentions
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.store.architecture import Architecture
-from numpy.typing import NDArray
 
 BARRED = -1e4
 _NEAREST_SHARE = 3

@@ -12,8 +12,9 @@ from itertools import chain, islice
 
 import numpy as np
 from cachetools import LRUCache
+
 from dialcoref.model.engine.findings import Finding, Resolution, assemble
-from dialcoref.model.engine.protocol import Work
+from dialcoref.model.engine.protocol import Steps
 from dialcoref.model.ranking.backend import (
     Backend,
     Floats,
@@ -125,7 +126,7 @@ class Ranker:
             self._decoding.singletons,
         )
 
-    def advance(self, works: Sequence[Work]) -> int:
+    def advance(self, works: Sequence[Steps]) -> int:
         readings = [work for work in works if isinstance(work, Reading)]
         self._backend.expect(window.ids for reading in readings for _, window in reading.unread)
         batch = self._batch(readings)

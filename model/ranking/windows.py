@@ -17,11 +17,12 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
 from dialcoref.model.english.lexicon import speaker_keys
 from dialcoref.model.store.architecture import Architecture
 from dialcoref.ua_format.document import Document
-from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 Integers = NDArray[np.int64]
 NOBODY = -1
@@ -95,7 +96,7 @@ class WindowCutter:
         self._tokenizer = Tokenizer.from_file(str(tokenizer_file))
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
-        self._start, self._separator = self._tokenizer.encode("").ids
+        self.start, self.separator = self._tokenizer.encode("").ids
         # Text that spells a special token is then split like any other text.
         self._tokenizer.encode_special_tokens = True
         self._subwords = lru_cache(maxsize=1 << 15)(self._split_word)
@@ -109,10 +110,13 @@ class WindowCutter:
         ids = self._tokenizer.encode(text, add_special_tokens=False).ids
         return tuple(ids[:_WORD_SUBWORDS]) or self._split_word("_")
 
-    def _turn_marker(self, piece: Piece) -> tuple[int, ...]:
-        if piece.speaker == NOBODY or not self._architecture.speaker_tokens:
-            return (self._separator,)
-        return (self._separator, *self._labels[piece.speaker % len(self._labels)])
+    def subwords(self, word: str) -> tuple[int, ...]:
+        return self._subwords(word[:_WORD_CHARACTERS])
+
+    def turn_marker(self, speaker: int) -> tuple[int, ...]:
+        if speaker == NOBODY or not self._architecture.speaker_tokens:
+            return (self.separator,)
+        return (self.separator, *self._labels[speaker % len(self._labels)])
 
     def _pieces(self, document: Document) -> Iterator[Piece]:
         overhead = 2 + 2 * (1 + max(map(len, self._labels)))
@@ -143,7 +147,7 @@ class WindowCutter:
 
     def _cost(self, piece: Piece, previous: Piece | None) -> int:
         opens_turn = previous is None or previous.turn != piece.turn
-        return piece.length + (len(self._turn_marker(piece)) if opens_turn else 0)
+        return piece.length + (len(self.turn_marker(piece.speaker)) if opens_turn else 0)
 
     def layouts(self, document: Document, first_window_share: float = 1.0) -> Iterator[Layout]:
         """Training shortens the first window at random, to move all the later cuts."""
@@ -182,18 +186,18 @@ class WindowCutter:
 
     def window(self, layout: Layout) -> Window:
         context, body, known_speakers, _ = layout
-        ids = [self._start]
+        ids = [self.start]
         rows: list[tuple[int, int, int, int]] = []
         turn = None
         for index, piece in enumerate(context + body, -len(context)):
             if piece.turn != turn:
-                ids += self._turn_marker(piece)[turn is None :]
+                ids += self.turn_marker(piece.speaker)[turn is None :]
                 turn = piece.turn
             for word, subwords in enumerate(piece.subwords, piece.start):
                 if index >= 0:
                     rows.append((word, index, len(ids), len(ids) + len(subwords) - 1))
                 ids += subwords
-        ids.append(self._separator)
+        ids.append(self.separator)
         new = {p.speaker: p.speaker_name or "" for p in body if p.speaker >= known_speakers}
         words, piece_of_word, first, last = np.array(rows, dtype=np.int64).T.copy()
         return Window(

@@ -1,15 +1,16 @@
-"""Makes the last message stand alone, by replacing what points back with what it points at."""
+"""The rewriter of a model that has no learned one: it replaces what points back with a name."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
+from math import prod
 
 from dialcoref.model.english.lexicon import DEMONSTRATIVES, FUNCTION_WORDS, Form, form_of, plain
 from dialcoref.model.english.naming import best_mention, leans_on_context, without_possessive
-from dialcoref.ua_format.answer import OffsetCounter, Units
+from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.result import Change, Doubt, Rewrite, Suggestion, outcome
 from dialcoref.ua_format.document import Document, Entity, Place, Sentence, Span, reading_order
-from dialcoref.ua_format.messages import Message, place_of, plain_text
-from msgspec import Struct
+from dialcoref.ua_format.messages import place_of, plain_text
 
 _PERSONAL = (Form.HE, Form.SHE, Form.IT, Form.THEY)
 _THIRD_PERSON = (*_PERSONAL, Form.THIS, Form.THESE)
@@ -18,33 +19,8 @@ _SPELLED_OUT = {"'re": "are", "re": "are", "'ve": "have", "ve": "have", "'ll": "
 _AFTER_HAS = frozenset({"been", "got", "had"})
 _OTHER_SIDE = {"my": "your", "your": "my", "mine": "yours", "yours": "mine"}
 _LONGEST_NAME_WORDS = 16
+_LONGEST_NAME_CHARACTERS = 400
 _DEEPEST_NAME = 4
-
-
-class Unresolved(Struct, kw_only=True, omit_defaults=True):
-    """Words that seem to point back, and were left as they are."""
-
-    part: int | None = None
-    start: int
-    end: int
-    text: str
-
-
-class Edit(Unresolved, kw_only=True, omit_defaults=True):
-    """`text`, at these offsets of the original message, became `replacement`."""
-
-    replacement: str
-    entity: str
-    confidence: float
-
-
-class Rewrite(Struct, kw_only=True):
-    """The last message, made to stand alone. Its text parts are joined by line breaks."""
-
-    text: str
-    changed: bool
-    edits: list[Edit]
-    unresolved: list[Unresolved]
 
 
 Named = tuple[str, float]
@@ -61,6 +37,8 @@ class _Namer:
         self._longer_at = {start for start, end in self.entity_at if end - start > 1}
         self._lower_case = {word for word in document.words if word.islower()}
         self._best: dict[str, Span | None] = {}
+        self._wordings: dict[tuple[Span, int], Named | None] = {}
+        self._link_confidences: dict[str, list[float]] = {}
 
     def sentence_of(self, word: int) -> Sentence:
         sentences = self._document.sentences
@@ -92,6 +70,8 @@ class _Namer:
         if not (named := self._name(entity, depth, avoid=span)):
             return None
         name, confidence = named
+        if len(name) > _LONGEST_NAME_CHARACTERS:
+            return None
         if self._is_possessive(span):
             is_plural = form_of(self._document.words[span[0] : span[1]]) == Form.THEY
             name += "'" if is_plural and name.endswith("s") else "'s"
@@ -99,13 +79,14 @@ class _Namer:
 
     def _link_confidence(self, entity: Entity, span: Span) -> float:
         """A pronoun is no surer than the pronouns between it and the last full mention."""
-        confidences = entity.confidences or (1.0,) * len(entity.spans)
+        if entity.id not in self._link_confidences:
+            chained = list(entity.confidences or (1.0,) * len(entity.spans))
+            for index in range(2, len(chained)):
+                if self.points_back(entity.spans[index - 1]):
+                    chained[index] = min(chained[index], chained[index - 1])
+            self._link_confidences[entity.id] = chained
         index = bisect_left(entity.spans, reading_order(span), key=reading_order)
-        confidence = confidences[index]
-        while index > 1 and self.points_back(entity.spans[index - 1]):
-            index -= 1
-            confidence = min(confidence, confidences[index])
-        return confidence
+        return self._link_confidences[entity.id][index]
 
     def _is_possessive(self, span: Span) -> bool:
         word = plain(self._document.words[span[1] - 1])
@@ -118,14 +99,17 @@ class _Namer:
     def _name(self, entity: Entity, depth: int, avoid: Span) -> Named | None:
         source = self.source(entity)
         if source and not (entity.members and (source == avoid or self.points_back(source))):
-            return self._wording(without_possessive(self._document, source), depth)
+            if (source, depth) not in self._wordings:
+                named = self._wording(without_possessive(self._document, source), depth)
+                self._wordings[source, depth] = named
+            return self._wordings[source, depth]
         if depth > _DEEPEST_NAME:
             return None
         members = [self._name(self._by_id[id], depth + 1, avoid) for id in entity.members]
-        named = [member for member in members if member]
-        if len(named) < max(2, len(members)):
+        found = [member for member in members if member]
+        if len(found) < max(2, len(members)):
             return None
-        names, confidences = zip(*named, strict=True)
+        names, confidences = zip(*found, strict=True)
         return f"{', '.join(names[:-1])} and {names[-1]}", min(confidences)
 
     def _wording(self, span: Span, depth: int) -> Named | None:
@@ -190,55 +174,28 @@ def _is_explained_nearby(namer: _Namer, span: Span) -> bool:
     entity, start = namer.entity_at.get(span), namer.sentence_of(span[0]).start
     if entity is None:
         return False
-    first = bisect_left(entity.spans, (start,))
-    nearby = entity.spans[first : bisect_left(entity.spans, (span[0],))]
-    return namer.source(entity) in nearby
+    source = namer.source(entity)
+    return source is not None and start <= source[0] < span[0]
 
 
-def rewrite(
-    document: Document,
-    index: int,
-    message: Message,
-    min_confidence: float,
-    units: Units = "codepoints",
-) -> Rewrite:
-    """Rewrites `message`, which is number `index` among those that `document` was made from."""
-    first = bisect_left(document.places, index, key=lambda place: place.message)
-    words = range(first, bisect_right(document.places, index, key=lambda place: place.message))
-    namer, count = _Namer(document, message.name or message.role), OffsetCounter(units)
-    texts = dict(Message(content=message.content or "").texts())
-    changes: list[tuple[Place, str]] = []
-    edits, unresolved, done_until = [], [], first
+def rewrite(chat: Chat, min_confidence: float) -> Rewrite:
+    """`chat` is resolved. The confidence is that of the links taken, and is not calibrated."""
+    document, words = chat.document, chat.words
+    namer = _Namer(document, chat.speaker)
+    changes, doubts, done_until = [], [], words.start
     for span in _pointers(document, namer, words):
         if span[0] < done_until or _is_explained_nearby(namer, span):
             continue
-        named = namer.replacement(span)
-        is_useful = named and named[0].partition(" ")[0].lower() not in DEMONSTRATIVES
-        if named and named[1] >= min_confidence and (is_useful or span[1] - span[0] == 1):
-            place, new = _fitted(document, namer, span, named[0])
-            (start, end), old = count(place), place.content[place.start : place.end]
-            if old.lower() != new.lower():
-                entity, confidence = namer.entity_at[span].id, round(named[1], 3)
-                edits.append(
-                    Edit(
-                        part=place.part,
-                        start=start,
-                        end=end,
-                        text=old,
-                        replacement=new,
-                        entity=entity,
-                        confidence=confidence,
-                    )
-                )
-                changes.append((place, new))
+        name, confidence = namer.replacement(span) or ("", 0.0)
+        is_useful = name.partition(" ")[0].lower() not in DEMONSTRATIVES or span[1] - span[0] == 1
+        if name and is_useful and confidence >= min_confidence:
+            place, new = _fitted(document, namer, span, name)
+            if new.lower() != place.content[place.start : place.end].lower():
+                entity = namer.entity_at[span]
+                sources = list(filter(None, [namer.source(entity)]))
+                changes.append(Change(place, new, entity.id, confidence, sources))
                 done_until = span[1]
                 continue
-        place = place_of(document, span)
-        start, end = count(place)
-        text = place.content[place.start : place.end]
-        unresolved.append(Unresolved(part=place.part, start=start, end=end, text=text))
-    for place, new in reversed(changes):
-        texts[place.part] = texts[place.part][: place.start] + new + texts[place.part][place.end :]
-    return Rewrite(
-        text="\n".join(texts.values()), changed=bool(edits), edits=edits, unresolved=unresolved
-    )
+        candidates = [Suggestion(name, round(confidence, 3))] if name else []
+        doubts.append(Doubt(place_of(document, span), candidates))
+    return outcome(chat, changes, doubts, 0.0 if doubts else prod(c.confidence for c in changes))

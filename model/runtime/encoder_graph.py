@@ -12,10 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 import onnx
-from dialcoref.model.ranking.backend import Floats
-from dialcoref.model.store.pretrained import EncoderShape
 from numpy.typing import NDArray
 from onnx import TensorProto, helper
+
+from dialcoref.model.ranking.backend import Floats
+from dialcoref.model.store.pretrained import EncoderShape
 
 OPSET, IR_VERSION = 17, 8
 _FUSED = "com.microsoft"

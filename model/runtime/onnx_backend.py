@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.ranking.backend import (
     Floats,

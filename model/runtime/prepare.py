@@ -8,11 +8,12 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
+from platformdirs import user_cache_path
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import StoredNetwork
-from filelock import FileLock
-from platformdirs import user_cache_path
 
 ENCODER_GRAPH = "encoder.onnx"
 PRECISIONS = ("int8", "fp16", "fp32")
@@ -28,6 +29,7 @@ def default_cache_dir() -> Path:
 
 def _write_graphs(network: StoredNetwork, precision: str, target: Path) -> None:
     import onnx
+
     from dialcoref.model.runtime.encoder_graph import write_encoder
 
     changes = network.tensors()

@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import Hashable, Sequence
 from typing import Annotated
 
+from msgspec import Meta, Struct
+
 from dialcoref.model.engine.findings import Finding, Resolution, Weighing, assemble
-from dialcoref.model.engine.protocol import Work
+from dialcoref.model.engine.protocol import Steps, Work
 from dialcoref.model.english.lexicon import Form, name_key
 from dialcoref.model.salience.mentions import RuleMention, find_mentions
 from dialcoref.ua_format.document import Document, Sentence
-from msgspec import Meta, Struct
 
 NAME = "salience"
 _CANDIDATES = 100
@@ -105,7 +106,9 @@ class _Reading:
         best, _, entity = scored[0]
         rival = next((score for score, _, other in scored if other != entity), 0.0)
         confidence = best / (best + rival) if best else 0.5
-        return Finding(pronoun.span, confidence, entity=entity, weighing=weighing)
+        return Finding(
+            pronoun.span, confidence, entity=entity, weighing=weighing._replace(lead=best - rival)
+        )
 
     def result(self) -> Resolution:
         return assemble(self._document, self._findings)
@@ -118,7 +121,7 @@ class SalienceEngine:
     def begin(self, document: Document) -> Work:
         return _Reading(document, self._settings)
 
-    def advance(self, works: Sequence[Work]) -> int:
+    def advance(self, works: Sequence[Steps]) -> int:
         assert isinstance(works[0], _Reading)
         works[0].step()
         return 1

@@ -78,3 +78,13 @@ class Decoding(Struct, frozen=True, forbid_unknown_fields=True):
     singletons: bool = True
     higher_order: bool = True
     """False switches off the architecture's method, if it has one."""
+
+
+class EditorArchitecture(Struct, frozen=True, forbid_unknown_fields=True):
+    """The rewriter: low-rank changes to the resolver's encoder, and heads of its own."""
+
+    frozen_layers: Count = 4
+    lora_rank: Positive = 32
+    window: Annotated[int, Meta(ge=64, le=512)] = 224
+    """Subwords of the turn and of the history that is chosen for it."""
+    width: Annotated[int, Meta(ge=4, multiple_of=4)] = 256

@@ -11,14 +11,19 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import EncoderSource
-from dialcoref.model.store.manifest import Manifest, read_manifest
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file
 
+from dialcoref.model.errors import ModelError
+from dialcoref.model.store.architecture import EncoderSource
+from dialcoref.model.store.manifest import Manifest, read_manifest
+from dialcoref.ua_format.writing import atomic_output
+
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+REWRITER = "rewriter"
+TRUNK = "trunk.safetensors"
+"""In the rewriter's folder, if the resolver has since been trained on: its weights as they were."""
 SHIPPED = Path(__file__).parents[1] / "shipped"
 # Stored jobs are queued under digests that spell these out even at their defaults.
 _ALWAYS_IN_DIGEST = frozenset(
@@ -31,6 +36,11 @@ _ALWAYS_IN_DIGEST = frozenset(
 
 def shipped_names() -> list[str]:
     return sorted(path.parent.name for path in SHIPPED.glob(f"*/{MANIFEST}"))
+
+
+def write_manifest(manifest: Manifest, folder: Path) -> None:
+    with atomic_output(folder / MANIFEST) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
 
 def graph_files(folder: Path, heads: Iterable[str]) -> dict[str, Path]:
@@ -90,7 +100,7 @@ class ModelFolder:
                 f"salience) nor a folder with a {MANIFEST}"
             )
         folder = cls(path, read_manifest(path / MANIFEST))
-        for file in folder.resolver.files:
+        for file in (file for network in folder.networks for file in network.files):
             if not file.is_file():
                 raise ModelError(f"the model folder {path} lacks {file.relative_to(path)}")
         return folder
@@ -102,6 +112,20 @@ class ModelFolder:
         return StoredNetwork(
             manifest.name, manifest.architecture.encoder, (self.path / WEIGHTS,), graphs
         )
+
+    @cached_property
+    def rewriter(self) -> StoredNetwork | None:
+        if not self.manifest.rewriter:
+            return None
+        own = self.path / REWRITER
+        trunk = own / TRUNK if (own / TRUNK).exists() else self.path / WEIGHTS
+        graphs = graph_files(own, self.manifest.rewriter.heads)
+        name = f"{self.manifest.name}'s rewriter"
+        return StoredNetwork(name, self.resolver.encoder, (trunk, own / WEIGHTS), graphs)
+
+    @property
+    def networks(self) -> list[StoredNetwork]:
+        return [self.resolver, *filter(None, [self.rewriter])]
 
     @cached_property
     def digest(self) -> str:

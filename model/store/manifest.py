@@ -7,11 +7,32 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+
 from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import Architecture, Decoding
+from dialcoref.model.store.architecture import Architecture, Decoding, EditorArchitecture
 
 FORMAT_VERSION = 2
 HeadName = Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9_]*$")]
+
+
+Weights = tuple[float, float, float, float, float]
+
+
+class Calibration(msgspec.Struct, frozen=True):
+    """Weights for `rewriting.confidence.evidence`. The defaults trust the editor as it is."""
+
+    left_alone: Weights = (0.0, 1.0, 0.0, 0.0, 0.0)
+    edited: Weights = (0.0, 1.0, 0.0, 0.0, 0.0)
+
+
+class RewriterManifest(msgspec.Struct, frozen=True):
+    architecture: EditorArchitecture
+    heads: tuple[HeadName, ...]
+    need_threshold: float = 0.5
+    """From this probability of leaning on the history, a turn is edited."""
+    unsure_below: float = 0.5
+    calibration: Calibration = Calibration()
+    provenance: dict[str, Any] = {}
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -23,6 +44,8 @@ class Manifest(msgspec.Struct, frozen=True):
     min_confidence: float = 0.8
     """The default threshold for rewriting."""
     provenance: dict[str, Any] = {}
+    rewriter: RewriterManifest | None = None
+    """Without one, rules replace pronouns."""
 
 
 class _AnyVersion(msgspec.Struct):
@@ -53,7 +76,3 @@ def read_manifest(path: Path) -> Manifest:
         return msgspec.convert(fields | {"format_version": FORMAT_VERSION}, Manifest)
     except msgspec.DecodeError as error:
         raise ModelError(f"{path}: {error}") from None
-
-
-def manifest_bytes(manifest: Manifest) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import EncoderSource
 from numpy.typing import NDArray
 from safetensors import safe_open
+
+from dialcoref.model.errors import ModelError
+from dialcoref.model.store.architecture import EncoderSource
 
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
 LORA_SCALE = 2.0

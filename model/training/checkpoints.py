@@ -14,6 +14,7 @@ from typing import Any
 
 import msgspec
 import torch
+
 from dialcoref.model.network.network import Headed
 from dialcoref.model.training.optimiser import Run
 from dialcoref.model.training.recipe import Corpus, Stage

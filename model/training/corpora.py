@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import gzip
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from fnmatch import fnmatchcase
-from glob import glob
 from itertools import accumulate
 from pathlib import Path
 from random import Random
@@ -15,16 +13,11 @@ from typing import IO, cast
 
 from dialcoref.model.errors import ModelError
 from dialcoref.model.training.arrau_style import in_arrau_style
+from dialcoref.model.training.files import is_chosen, matching_files
 from dialcoref.model.training.recipe import Corpus
 from dialcoref.model.training.trees import ParsedDocument, read_treebank
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.files import read_stream
-
-_BUILT_IN = "builtin:"
-
-
-def _matches(document: Document, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(document.id, pattern) for pattern in patterns)
 
 
 def _read(path: Path, corpus: Corpus) -> Iterator[Document]:
@@ -32,7 +25,7 @@ def _read(path: Path, corpus: Corpus) -> Iterator[Document]:
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
         read = read_treebank if has_trees else read_stream
         for document in read(cast(IO[bytes], stream), str(path)):
-            if not _matches(document, corpus.documents) or _matches(document, corpus.exclude):
+            if not is_chosen(document.id, corpus):
                 continue
             if corpus.arrau_style and isinstance(document, ParsedDocument):
                 yield in_arrau_style(document)
@@ -41,15 +34,7 @@ def _read(path: Path, corpus: Corpus) -> Iterator[Document]:
 
 
 def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
-    documents = []
-    for pattern in corpus.files:
-        root = Path(__file__).parent if pattern.startswith(_BUILT_IN) else data
-        names = glob(pattern.removeprefix(_BUILT_IN), root_dir=root, recursive=True)
-        found = (root / name for name in sorted(names))
-        paths = [path for path in found if path.is_file()]
-        if not paths:
-            raise ModelError(f"corpus {name!r}: no file under {root} matches {pattern!r}")
-        documents += [document for path in paths for document in _read(path, corpus)]
+    documents = [d for path in matching_files(name, corpus, data) for d in _read(path, corpus)]
     needs_entities = corpus.teaches == "coreference" and not corpus.teacher
     if not any(document.entities if needs_entities else document.words for document in documents):
         raise ModelError(f"corpus {name!r} has no {'annotated ' * needs_entities}document")

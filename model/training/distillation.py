@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 import numpy as np
+
 from dialcoref.model.engine.protocol import finish
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.ranking.backend import (
@@ -27,7 +28,7 @@ from dialcoref.model.ranking.windows import Integers, WindowCutter
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import ModelFolder
 from dialcoref.ua_format.document import Document, Entity, Span
-from dialcoref.ua_format.files import atomic_output
+from dialcoref.ua_format.writing import atomic_output
 
 NEW_ENTITY = -1
 _WORTH_KEEPING = 0.02

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import torch
+
 from dialcoref.model.engine.protocol import finish
 from dialcoref.model.network.backend import Encode, TorchBackend
 from dialcoref.model.network.network import Network

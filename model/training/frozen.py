@@ -6,13 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 from cachetools import LRUCache, cached
+from safetensors.numpy import load_file
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.backend import Floats
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.store.folder import WEIGHTS, ModelFolder
-from safetensors.numpy import load_file
 
 
 class FrozenEncoder:

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
+
 from dialcoref.model.english.lexicon import Form
 from dialcoref.model.network.head import Lesson
 from dialcoref.model.network.network import Network
@@ -24,8 +27,6 @@ from dialcoref.model.ranking.memory import BARRED, first_of_entity, mentions_to_
 from dialcoref.model.ranking.windows import Cast, Integers, Window
 from dialcoref.model.training.distillation import NEW_ENTITY
 from dialcoref.model.training.schedule import Visit
-from torch import Tensor
-from torch.nn import functional
 
 _IGNORED = -100
 _FALSE_MENTION_PROBABILITY = 0.35

@@ -6,9 +6,10 @@ from collections.abc import Sized
 from typing import Any
 
 import torch
+from torch import Tensor
+
 from dialcoref.model.network.network import Headed
 from dialcoref.model.training.recipe import Stage
-from torch import Tensor
 
 _WARM_UP_STEPS = 20
 

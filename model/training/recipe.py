@@ -7,9 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import Architecture, Decoding, Positive, Probability
 from msgspec import Meta, Struct
+
+from dialcoref.model.errors import ModelError
+from dialcoref.model.store.architecture import (
+    Architecture,
+    Decoding,
+    EditorArchitecture,
+    Positive,
+    Probability,
+)
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 SELF = "self"
@@ -32,10 +39,20 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
 
     `SELF` is the network as it stands before the first stage that reads this corpus.
     """
-    teaches: Literal["coreference", "syntax", "roles"] = "coreference"
-    """The other two train the heads of `architecture.fusion`, from CoNLL-U."""
+    teaches: Literal["coreference", "syntax", "roles", "rewriting"] = "coreference"
+    """`syntax` and `roles` train the heads of `architecture.fusion`, from CoNLL-U."""
     max_words: Positive | None = None
     """Take a fixed, random choice of documents with about this many words."""
+    layout: str = "pairs"
+    """This and the rest are for `rewriting`."""
+    restorable: bool = False
+    """Take only turns whose rewrite has no term that the chat lacks."""
+    digression_share: Probability = 0.0
+    """The share of chats that are read after the opening of another one."""
+    digression_from: str | None = None
+    """The corpus of that other chat, if not this one. The stage must read it too."""
+    spelt_out_share: Probability = 0.0
+    """The share of turns that are said as they are rewritten, and so need nothing."""
 
 
 class Stage(Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,6 +74,15 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     """Target to source: start a scheme's embedding from one that is already trained."""
 
 
+class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
+    architecture: EditorArchitecture | None = None
+    """Starts a new rewriter. Without it, the model's own is trained on."""
+    told_by: str | None = None
+    """A quicker model than the one in `start_from`, to resolve the training chats."""
+    need_threshold: Probability | None = None
+    unsure_below: Probability | None = None
+
+
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
     corpora: dict[str, Corpus]
@@ -70,6 +96,11 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     min_confidence: Probability | None = None
     """The model's default threshold for rewriting."""
     seed: int = 1
+    rewriter: RewriterRecipe | None = None
+
+    @property
+    def trains_rewriter(self) -> bool:
+        return any(self.corpora[name].teaches == "rewriting" for name in self.stages[0].train)
 
     def __post_init__(self) -> None:
         if (self.architecture is None) == (self.start_from is None):
@@ -86,8 +117,22 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             for name in (*stage.train, *stage.dev):
                 if name not in self.corpora:
                     raise ValueError(f"stage {stage.name!r} names an unknown corpus, {name!r}")
+                if (
+                    name in stage.train
+                    and (self.corpora[name].digression_from or name) not in stage.train
+                ):
+                    raise ValueError(
+                        f"stage {stage.name!r} lacks the corpus that {name!r} digresses from"
+                    )
                 if self.corpora[name].teacher == SELF and name in stage.dev:
                     raise ValueError(f"the network cannot be scored on its own labels, {name!r}")
+        used = [self.corpora[name] for s in self.stages for name in (*s.train, *s.dev)]
+        if any((corpus.teaches == "rewriting") != self.trains_rewriter for corpus in used):
+            raise ValueError("a recipe trains the resolver or the rewriter, not both")
+        if self.trains_rewriter and not self.start_from:
+            raise ValueError("a rewriter needs the model in `start_from`")
+        if self.rewriter and not self.trains_rewriter:
+            raise ValueError('`[rewriter]` needs corpora with `teaches = "rewriting"`')
 
 
 class _Corpora(Struct):

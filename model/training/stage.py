@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
+
 from dialcoref.model.network.backend import Encode
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.features import MENTION
@@ -16,7 +18,6 @@ from dialcoref.model.training.recipe import Stage
 from dialcoref.model.training.schedule import Step
 from dialcoref.model.training.tree_losses import tree_loss
 from dialcoref.model.training.trees import ParsedDocument
-from torch import Tensor
 
 _FEWEST_LABELS = 100
 

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 import logging
+import shutil
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import torch
+from safetensors.numpy import load_file
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.network.export import write_network
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.windows import WindowCutter
-from dialcoref.model.runtime.hardware import usable_cores
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.architecture import Architecture, Decoding
-from dialcoref.model.store.folder import MANIFEST, WEIGHTS, ModelFolder
-from dialcoref.model.store.manifest import FORMAT_VERSION, Manifest, manifest_bytes
+from dialcoref.model.store.folder import (
+    REWRITER,
+    TRUNK,
+    WEIGHTS,
+    write_manifest,
+)
+from dialcoref.model.store.manifest import FORMAT_VERSION, Manifest
 from dialcoref.model.training import checkpoints
 from dialcoref.model.training.checkpoints import OnStep
 from dialcoref.model.training.corpora import read_corpus
@@ -27,8 +34,7 @@ from dialcoref.model.training.frozen import frozen_encoder
 from dialcoref.model.training.recipe import SELF, Recipe, Stage
 from dialcoref.model.training.schedule import plan
 from dialcoref.model.training.stage import StageRun
-from dialcoref.ua_format.files import atomic_output
-from safetensors.numpy import load_file
+from dialcoref.model.training.starting import open_source, torch_device
 
 _TAUGHT_BY_FUSION = {None: (), "syntax": ("syntax",)}
 logger = logging.getLogger("dialcoref")
@@ -66,14 +72,10 @@ class Trainer:
         device: str = "auto",
         threads: int | None = None,
     ) -> None:
-        torch.set_num_threads(threads or usable_cores())
-        if device == "cuda" and not torch.cuda.is_available():
-            raise ModelError("torch finds no CUDA device")
+        torch_name = torch_device(device, threads)
         self._recipe, self._output, self._device, self._threads = recipe, output, device, threads
         source = recipe.start_from or recipe.frozen_encoder
-        self._source = ModelFolder.open(source) if source else None
-        if self._source and self._source.path.resolve() == output.resolve():
-            raise ModelError("the output folder is the model to start from; choose another")
+        self._source = open_source(source, output) if source else None
         self._start = self._source if recipe.start_from else None
         architecture = self._start.manifest.architecture if self._start else recipe.architecture
         assert architecture
@@ -92,7 +94,7 @@ class Trainer:
         elif self._source:
             self._frozen = frozen_encoder(self._source, device, threads)
             self._frozen.copy_into(self.network)
-        self.network.to("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+        self.network.to(torch_name)
         tokenizer = pretrained.fetch(architecture.encoder, pretrained.TOKENIZER)
         self._cutter = WindowCutter(tokenizer, architecture)
         self.evaluator = Evaluator(self.network, self._cutter, self._frozen)
@@ -136,8 +138,14 @@ class Trainer:
         samples = [document for name in stage.train for document in self._documents[name][:1]]
         windows = [window.ids for d in samples for window in islice(self._cutter.cut(d), 1)]
         write_network(self.network, windows, folder)
-        with atomic_output(folder / MANIFEST) as file:
-            file.write(manifest_bytes(manifest))
+        if self._start and (rewriter := self._start.rewriter):
+            # The rewriter changes the resolver's encoder as it was, so that goes with it.
+            trunk, *files = rewriter.files
+            (folder / REWRITER).mkdir(exist_ok=True)
+            for file, name in [(trunk, TRUNK), *((file, file.name) for file in files)]:
+                shutil.copyfile(file, folder / REWRITER / name)
+            manifest = msgspec.structs.replace(manifest, rewriter=self._start.manifest.rewriter)
+        write_manifest(manifest, folder)
         return manifest
 
     def _ask(self, model: str, name: str, on_step: OnStep) -> None:

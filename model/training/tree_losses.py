@@ -6,14 +6,15 @@ from collections import Counter
 from collections.abc import Iterable
 
 import numpy as np
+from torch import Tensor
+from torch.nn import functional
+
 from dialcoref.model.network.fusion.fusion import Analysis
 from dialcoref.model.network.fusion.roles import NO_ROLE, OTHER_ROLE, ROLES
 from dialcoref.model.network.fusion.syntax import RELATIONS
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.windows import Integers, Window
 from dialcoref.model.training.trees import ROOT, Tree
-from torch import Tensor
-from torch.nn import functional
 
 _IGNORED = -100
 _RELATION_NUMBERS = {name: number for number, name in enumerate(RELATIONS)}

@@ -11,17 +11,24 @@ import threading
 from typing import Any
 
 import uvicorn
+from litestar import Litestar, Router
+from litestar.connection import ASGIConnection
+from litestar.datastructures import State
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice, load
-from dialcoref.service.api import dialogue_routes, job_routes, ops_routes, page_routes
+from dialcoref.service.api import (
+    dialogue_routes,
+    job_routes,
+    ops_routes,
+    page_routes,
+    playground_routes,
+)
 from dialcoref.service.api.backend import Backend
 from dialcoref.service.api.observer import Observer
 from dialcoref.service.api.problems import Kind, Problem, respond
 from dialcoref.service.heap import settle_heap
 from dialcoref.service.settings import Settings
-from litestar import Litestar, Router
-from litestar.connection import ASGIConnection
-from litestar.datastructures import State
 
 # Longer than a load balancer's usual 60 s, so that it is the one to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75
@@ -41,14 +48,18 @@ async def _require_key(connection: ASGIConnection[Any, Any, Any, Any], _: object
 
 def create_app(backend: Backend) -> Observer:
     guarded = [
-        *(dialogue_routes.resolve, dialogue_routes.rewrite_last, page_routes.playground_view),
+        *(
+            dialogue_routes.resolve,
+            dialogue_routes.rewrite_last,
+        ),
+        *(playground_routes.show, playground_routes.save),
         *(job_routes.submit, job_routes.show_or_delete, job_routes.result),
         *(ops_routes.info, ops_routes.metrics),
     ]
     app = Litestar(
         [
             Router("/", route_handlers=guarded, guards=[_require_key]),
-            *(ops_routes.live, ops_routes.ready, page_routes.playground),
+            *(ops_routes.live, ops_routes.ready, playground_routes.playground),
             *(page_routes.openapi_document, page_routes.docs, page_routes.docs_file),
         ],
         state=State({"backend": backend}),
@@ -96,6 +107,8 @@ def serve(
     threading.Thread(target=load_model, daemon=True).start()
     server.run([listener])
     backend.scheduler.close()
+    if backend.jobs:
+        backend.jobs.close()
     if failures:
         raise ModelError(str(failures[0])) from failures[0]
     logger.info("Stopped.")

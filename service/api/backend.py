@@ -3,58 +3,35 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import Any, TypeVar
 
 import msgspec
+
 from dialcoref.model.engine.findings import Resolution
-from dialcoref.model.engine.protocol import Engine, Work
+from dialcoref.model.engine.protocol import Engine, Stepper, Steps, Work
 from dialcoref.model.loading import LoadedModel, ModelChoice
+from dialcoref.model.rewriting import rules
+from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
+from dialcoref.service.api.bodies import AnyRequest, BodyReader, decode
+from dialcoref.service.api.job_desk import JobDesk
 from dialcoref.service.api.metrics import Metrics
 from dialcoref.service.api.problems import Kind, Problem, over_limit, overloaded
 from dialcoref.service.api.scheduler import Scheduler
-from dialcoref.service.jobs.store import JobStore
+from dialcoref.service.api.schemas import DialogueRequest
 from dialcoref.service.settings import Settings
+from dialcoref.ua_format.chat_logs import LOG_KEYS, MessageError, log_in, parse_messages
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import TooLongError
-from litestar import Request
+from dialcoref.ua_format.messages import Message
 
-AnyRequest = Request[Any, Any, Any]
 Body = TypeVar("Body")
-
-
-async def read_body(request: AnyRequest, limit: str, most: int, allowance: int = 0) -> bytes:
-    too_large = over_limit(Kind.BODY_TOO_LARGE, "the body's size", limit, most)
-    if (request.content_length or 0) > most + allowance:
-        raise too_large
-    body = bytearray()
-    while True:
-        event = await request.receive()
-        if event["type"] != "http.request":
-            raise Problem(Kind.CLIENT_GONE, "the body was cut short")
-        body += event["body"]
-        if len(body) > most + allowance:
-            raise too_large
-        if not event.get("more_body"):
-            return bytes(body)
-
-
-def decode(body: bytes, schema: type[Body]) -> Body:
-    try:
-        return msgspec.json.decode(body.decode("utf-8-sig"), type=schema)
-    except msgspec.ValidationError as error:
-        cause, _, place = str(error).partition(" - at `$")
-        missing = cause.split("`")[1] if "missing required field" in cause else ""
-        field = ".".join(filter(None, [place.strip(".`"), missing])) or None
-        detail = f"`{field}`: {cause}" if place else cause
-        raise Problem(Kind.INVALID_FIELD, detail, field=field) from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        cause = "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else str(error)
-        raise Problem(Kind.MALFORMED_REQUEST, f"the body is not valid JSON: {cause}") from None
+_LARGEST_BODIES_AT_ONCE = 32
 
 
 class Backend:
@@ -62,7 +39,13 @@ class Backend:
         self.settings, self.limits = settings, settings.limits
         self.model_name, self.model_digest = choice.identify()
         self.loaded: LoadedModel | None = None
-        self.store = JobStore(settings.redis_url) if settings.redis_url else None
+        self.jobs = JobDesk(settings) if settings.redis_url else None
+        self._bodies = BodyReader(
+            "max_body_bytes",
+            self.limits.max_body_bytes,
+            _LARGEST_BODIES_AT_ONCE,
+            self.limits.max_read_seconds,
+        )
         self.scheduler = Scheduler(self.limits.max_queued_tokens)
         self.metrics = Metrics()
         self.metrics.queued_tokens.set_function(self.scheduler.queued_tokens)
@@ -75,38 +58,43 @@ class Backend:
             raise Problem(Kind.MODEL_NOT_READY, "the model is still loading", {"Retry-After": "2"})
         return self.loaded
 
-    @contextmanager
-    def admitted(self) -> Iterator[None]:
-        """Bounds the bodies held in memory, which the token queue does not see."""
+    @asynccontextmanager
+    async def admitted(self, request: AnyRequest, schema: type[Body]) -> AsyncIterator[Body]:
+        """Bounds the dialogues in memory, which the token queue does not see.
+
+        A request takes its place only when its body is whole, so one that stalls holds none.
+        """
+        body = await self._bodies.read(request)
         if self._open_requests >= self.limits.max_open_requests:
             raise overloaded("max_open_requests", 1)
         self._open_requests += 1
         try:
-            yield
+            yield decode(body, schema)
         finally:
             self._open_requests -= 1
 
-    async def read(self, request: AnyRequest, schema: type[Body]) -> Body:
-        return decode(
-            await read_body(request, "max_body_bytes", self.limits.max_body_bytes), schema
-        )
+    def messages(self, body: DialogueRequest, more: int = 0) -> list[Message]:
+        request = {key: getattr(body, key) for key in LOG_KEYS}
+        try:
+            log = log_in(request)[1]
+            self.check_messages(more + len(log) if isinstance(log, list) else 0)
+            return parse_messages(request)
+        except MessageError as error:
+            raise Problem(Kind.INVALID_FIELD, str(error), field=error.field) from None
 
     def check_messages(self, count: int) -> None:
         most = self.limits.max_messages
         if count > most:
             raise over_limit(Kind.LIMIT_EXCEEDED, "the number of messages", "max_messages", most)
 
-    async def answer(
-        self,
-        request: AnyRequest,
-        build: Callable[[], Document],
-        salience: Salience | None,
-        describe: Callable[[str, Resolution], object],
-    ) -> bytes:
-        """Build a document, resolve it and describe the result as JSON, all off the event loop."""
-        name, engine = self.model.name, self.model.engine
-        if salience:
-            name, engine = SALIENCE, SalienceEngine(salience)
+    def name_for(self, salience: Salience | None) -> str:
+        return SALIENCE if salience else self.model.name
+
+    async def resolve(
+        self, request: AnyRequest, build: Callable[[], Document], salience: Salience | None
+    ) -> Callable[[], Resolution]:
+        """Builds a document and queues it. What is returned is to be called off the event loop."""
+        engine = SalienceEngine(salience) if salience else self.model.engine
         stages = self.metrics.stage_seconds
         with stages.labels("tokenise").time():
             work = await asyncio.to_thread(self._begin, engine, build)
@@ -114,10 +102,29 @@ class Backend:
         self.metrics.reused_tokens.inc(work.reused)
         request.scope["state"]["tokens"] = work.remaining
         await self._wait_for_model(request, engine, work)
-        with stages.labels("answer").time():
-            return await asyncio.to_thread(
-                lambda: msgspec.json.encode(describe(name, work.result()))
-            )
+        return work.result
+
+    async def rewrite(
+        self,
+        request: AnyRequest,
+        resolved: Callable[[], Chat],
+        salience: Salience | None,
+        min_confidence: float | None,
+    ) -> Callable[[], Rewrite]:
+        """As `resolve`, for the learned rewriter's own pass."""
+        editor = None if salience else self.model.editor
+        if not editor:
+            threshold = self.model.threshold(min_confidence, rules=bool(salience))
+            return lambda: rules.rewrite(resolved(), threshold)
+        threshold = self.model.threshold(min_confidence)
+        work = await asyncio.to_thread(lambda: editor.begin(resolved(), threshold))
+        request.scope["state"]["tokens"] += work.remaining
+        await self._wait_for_model(request, editor, work)
+        return work.result
+
+    async def encode(self, describe: Callable[[], object]) -> bytes:
+        with self.metrics.stage_seconds.labels("answer").time():
+            return await asyncio.to_thread(lambda: msgspec.json.encode(describe()))
 
     def _begin(self, engine: Engine, build: Callable[[], Document]) -> Work:
         try:
@@ -128,7 +135,7 @@ class Backend:
                 Kind.LIMIT_EXCEEDED, "the number of words", "max_words", most
             ) from None
 
-    async def _wait_for_model(self, request: AnyRequest, engine: Engine, work: Work) -> None:
+    async def _wait_for_model(self, request: AnyRequest, engine: Stepper, work: Steps) -> None:
         started = perf_counter()
         ticket = self.scheduler.submit(engine, work)
         done = asyncio.wrap_future(ticket.done)

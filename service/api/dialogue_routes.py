@@ -2,43 +2,48 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from dialcoref.model.engine.findings import Resolution
-from dialcoref.model.rewriting.rules import Rewrite, rewrite
-from dialcoref.service.api.backend import AnyRequest, backend_of
-from dialcoref.service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
-from dialcoref.ua_format.document import UNTITLED
-from dialcoref.ua_format.messages import Message, build_document
 from litestar import MediaType, Response, post
+
+from dialcoref.model.rewriting.chat import Chat
+from dialcoref.service.api.backend import backend_of
+from dialcoref.service.api.bodies import AnyRequest
+from dialcoref.service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
+from dialcoref.ua_format.document import UNTITLED, Document
+from dialcoref.ua_format.messages import build_document
 
 
 @post("/v1/resolve", status_code=200)
 async def resolve(request: AnyRequest) -> Response[bytes]:
     backend = backend_of(request)
-    with backend.admitted():
-        body = await backend.read(request, ResolveRequest)
-        backend.check_messages(len(body.messages))
-        build = partial(build_document, UNTITLED, body.messages, backend.limits.max_words)
-        describe = partial(resolve_answer, request=body)
-        answer = await backend.answer(request, build, body.salience, describe)
+    async with backend.admitted(request, ResolveRequest) as body:
+        most_words, name = backend.limits.max_words, backend.name_for(body.salience)
+        resolution = await backend.resolve(
+            request,
+            lambda: build_document(UNTITLED, backend.messages(body), most_words),
+            body.salience,
+        )
+        answer = await backend.encode(lambda: resolve_answer(name, resolution(), body))
     return Response(answer, media_type=MediaType.JSON)
 
 
 @post("/v1/rewrite", status_code=200)
 async def rewrite_last(request: AnyRequest) -> Response[bytes]:
     backend = backend_of(request)
-    with backend.admitted():
-        body = await backend.read(request, RewriteRequest)
-        backend.check_messages(len(body.messages))
-        messages = body.messages or [Message(content="")]
-        threshold = backend.model.threshold(body.min_confidence)
+    async with backend.admitted(request, RewriteRequest) as body:
+        chats: list[Chat] = []
 
-        def describe(_: str, resolution: Resolution) -> Rewrite:
-            return rewrite(
-                resolution.document, len(messages) - 1, messages[-1], threshold, body.offsets
-            )
+        def build() -> Document:
+            context = body.context or []
+            messages = backend.messages(body, more=len(context))
+            chats.append(Chat.of(messages, context, body.offsets, backend.limits.max_words))
+            return chats[0].document
 
-        build = partial(build_document, UNTITLED, messages, backend.limits.max_words)
-        answer = await backend.answer(request, build, body.salience, describe)
+        resolution = await backend.resolve(request, build, body.salience)
+        rewrite = await backend.rewrite(
+            request,
+            lambda: chats[0].resolved(resolution().document),
+            body.salience,
+            body.min_confidence,
+        )
+        answer = await backend.encode(rewrite)
     return Response(answer, media_type=MediaType.JSON)

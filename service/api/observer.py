@@ -12,7 +12,7 @@ from typing import Any
 from dialcoref.service.api.metrics import Metrics
 
 _REQUEST_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")
-_REFUSALS = (401, 413, 422, 429, 499, 503)
+_REFUSALS = (401, 408, 413, 422, 429, 499, 503)
 logger = logging.getLogger("dialcoref")
 
 

@@ -6,7 +6,8 @@ from importlib.metadata import version
 from typing import Any
 
 import msgspec
-from dialcoref.model.rewriting.rules import Rewrite
+
+from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.api.problems import MEDIA_TYPE, Kind, ProblemDetails
 from dialcoref.service.api.schemas import (
     Health,
@@ -15,8 +16,9 @@ from dialcoref.service.api.schemas import (
     ResolveRequest,
     RewriteRequest,
 )
-from dialcoref.service.jobs.store import Job
-from dialcoref.ua_format.files import FORMATS
+from dialcoref.service.api.uploads import FIELDS
+from dialcoref.service.jobs.status import Job
+from dialcoref.ua_format.chat_logs import LOG_KEYS
 
 Json = dict[str, Any]
 
@@ -34,7 +36,24 @@ _REWRITE_EXAMPLE = {
         {"role": "user", "content": "Does it cover skiing?"},
     ]
 }
-_DIALOGUE_ERRORS = (400, 401, 413, 422, 429, 503)
+_PART = {"type": "object", "properties": {"type": {"type": "string"}, "text": {"type": "string"}}}
+_MESSAGE = {
+    "title": "Message",
+    "description": "In OpenAI's shape. Anthropic's, LangChain's and others are read too.",
+    "type": "object",
+    "required": ["role", "content"],
+    "properties": {
+        "role": {"type": "string"},
+        "name": {"type": ["string", "null"]},
+        "content": {"type": ["string", "array", "null"], "items": _PART},
+    },
+}
+_LOG = {
+    "description": f"Oldest first. It may also be named {', '.join(LOG_KEYS[1:])}.",
+    "type": "array",
+    "items": {"$ref": _REFERENCE.format(name="Message")},
+}
+_DIALOGUE_ERRORS = (400, 401, 408, 413, 422, 429, 503)
 _JOB_ERRORS = (401, 404, 503)
 
 
@@ -71,8 +90,10 @@ def _paths() -> Json:
 
     text = {"text/plain": {"schema": {"type": "string"}}}
     job_id = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
-    format = {"type": "string", "enum": list(FORMATS)}
-    fields = {"file": {"type": "string", "format": "binary"}, "from": format, "to": format}
+    fields = {"file": {"type": "string", "format": "binary"}} | {
+        name: {"type": "string"} | ({"enum": list(values)} if values else {})
+        for name, values in FIELDS.items()
+    }
     form = {"schema": {"type": "object", "required": ["file"], "properties": fields}}
     operations = {
         ("/v1/resolve", "post"): _operation(
@@ -84,7 +105,7 @@ def _paths() -> Json:
         ),
         ("/v1/rewrite", "post"): _operation(
             "rewrite",
-            "Make the last message stand alone",
+            "Make the last spoken message stand alone",
             _json(Rewrite),
             _DIALOGUE_ERRORS,
             **body(_json(RewriteRequest, example=_REWRITE_EXAMPLE)),
@@ -126,10 +147,10 @@ def _paths() -> Json:
 
 def document(needs_key: bool) -> Json:
     _, schemas = msgspec.json.schema_components(_TYPES, ref_template=_REFERENCE)
-    schemas["Message"]["anyOf"] = [
-        {"required": [name], "properties": {name: {"type": ["string", "array"]}}}
-        for name in ("role", "name", "content")
-    ]
+    schemas["Message"] = _MESSAGE
+    for request in ("ResolveRequest", "RewriteRequest"):
+        own = {k: v for k, v in schemas[request]["properties"].items() if k not in LOG_KEYS}
+        schemas[request] |= {"properties": {"messages": _LOG, **own}, "required": ["messages"]}
     return {
         "openapi": "3.1.0",
         "info": {

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from importlib.metadata import version
 
-import redis
-from dialcoref.service.api.backend import AnyRequest, backend_of
-from dialcoref.service.api.schemas import Health, Info
 from litestar import Response, get
 from prometheus_client import generate_latest
+
+from dialcoref.service.api.backend import backend_of
+from dialcoref.service.api.bodies import AnyRequest
+from dialcoref.service.api.problems import Problem
+from dialcoref.service.api.schemas import Health, Info
 
 
 @get("/health/live")
@@ -27,17 +29,17 @@ async def info(request: AnyRequest) -> Info:
     backend = backend_of(request)
     model = backend.model
     about = model.name, model.digest, model.device, model.precision, model.min_confidence
-    return Info(version("dialcoref"), *about, backend.store is not None, backend.limits)
+    return Info(version("dialcoref"), *about, backend.jobs is not None, backend.limits)
 
 
-@get("/metrics", sync_to_thread=True)
-def metrics(request: AnyRequest) -> Response[bytes]:
+@get("/metrics")
+async def metrics(request: AnyRequest) -> Response[bytes]:
     backend = backend_of(request)
     gauges = backend.metrics
-    if backend.store:
+    if backend.jobs:
         try:
-            load = backend.store.load(backend.model_digest)
-        except redis.RedisError:
+            load = await backend.jobs.ask(lambda store: store.load(backend.model_digest))
+        except Problem:
             gauges.redis_up.set(0)
         else:
             gauges.redis_up.set(1)

@@ -20,6 +20,7 @@ class Kind(Enum):
     UNAUTHORIZED = 401, "An API key is needed"
     NOT_FOUND = 404, "Not found"
     METHOD_NOT_ALLOWED = 405, "Method not allowed"
+    REQUEST_TIMEOUT = 408, "The body did not arrive in time"
     JOB_NOT_FINISHED = 409, "The job has no result"
     BODY_TOO_LARGE = 413, "The body is too large"
     INVALID_FIELD = 422, "A field is invalid"
@@ -54,6 +55,9 @@ class Problem(Exception):
     ) -> None:
         super().__init__(kind.slug)
         self.kind, self.detail, self.headers, self.members = kind, detail, headers, members
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.kind, self.detail, self.headers), {"members": self.members}
 
 
 def over_limit(kind: Kind, what: str, limit: str, value: int) -> Problem:

@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from time import perf_counter
 
-from dialcoref.model.engine.protocol import Engine, Work, advance_first
+from dialcoref.model.engine.protocol import Stepper, Steps, advance_first
 from dialcoref.service.api.problems import overloaded
 
 _LONG_TOKENS = 1024
@@ -22,8 +22,8 @@ _LONG_SHARE = 0.75
 
 @dataclass(eq=False)
 class Ticket:
-    engine: Engine
-    work: Work
+    engine: Stepper
+    work: Steps
     is_long: bool
     done: Future[None] = field(default_factory=Future)
     """Cancelling it drops the work."""
@@ -50,7 +50,7 @@ class Scheduler:
     def queued_tokens(self) -> int:
         return sum(ticket.work.remaining for ticket in self._waiting())
 
-    def submit(self, engine: Engine, work: Work) -> Ticket:
+    def submit(self, engine: Stepper, work: Steps) -> Ticket:
         """Raises a 429 problem if there is no room. An idle queue has room for anything."""
         ticket = Ticket(engine, work, work.remaining > _LONG_TOKENS)
         if not work.remaining:

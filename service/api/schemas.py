@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
 
 from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.salience.engine import Salience
 from dialcoref.service.settings import Limits
 from dialcoref.ua_format.answer import EntityAnswer, Mention, Units, describe_entities
-from dialcoref.ua_format.messages import Message
-from msgspec import Meta, Struct
 
 
 class DialogueRequest(Struct, kw_only=True):
-    messages: Annotated[list[Message], Meta(description="An OpenAI chat log, oldest first.")]
+    messages: Any = None
+    input: Any = None
+    contents: Any = None
+    conversations: Any = None
     offsets: Annotated[Units, Meta(description="JavaScript counts in `utf16`.")] = "codepoints"
     salience: Annotated[
         Salience | None,
@@ -29,9 +32,12 @@ class ResolveRequest(DialogueRequest, kw_only=True):
 
 
 class RewriteRequest(DialogueRequest, kw_only=True):
-    """A dialogue whose last message is to be rewritten. Unknown fields are ignored."""
+    """A dialogue whose last spoken message is to be rewritten. Unknown fields are ignored."""
 
     min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    context: Annotated[
+        list[str] | None, Meta(description="Text that the user can see but nobody said.")
+    ] = None
 
 
 class ResolveAnswer(Struct):

@@ -4,13 +4,23 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, UnknownFormatError
-from dialcoref.ua_format.files import FORMATS, format_for_extension, read_documents
+from dialcoref.ua_format.exports import brat
+from dialcoref.ua_format.files import FORMATS, NO_COLUMNS, layout_of, read_documents
+from dialcoref.ua_format.formats import jsonl
+from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.writing import EXTENSIONS, brat_text, format_for_extension
 
+# These say nothing about a format, so a file of that name keeps its input's.
+_NEUTRAL_EXTENSIONS = frozenset(
+    ".out .sys .response .key .gold .pred .annotated .new .tmp .bak".split()
+) | {""}
 logger = logging.getLogger("dialcoref")
 
 
@@ -21,12 +31,19 @@ class UsageError(ValueError):
 class Formats(NamedTuple):
     input: str | None
     output: str | None
+    columns: Columns = NO_COLUMNS
+
+    def read(self, path: Path) -> Iterator[Document]:
+        speaker, text = self.columns
+        return read_documents(path, self.input, speaker_column=speaker, text_column=text)
 
 
 @dataclass(frozen=True)
 class Task:
     source: Path
     target: Path
+    format: str | None = None
+    """None for the input's own."""
 
     @property
     def size(self) -> int:
@@ -35,15 +52,40 @@ class Task:
 
 def _is_stray(path: Path, formats: Formats) -> bool:
     """As a corpus' README or licence is: nothing in its name or content says that it is data."""
-    if format_for_extension(path) or formats.input:
+    if format_for_extension(path) in FORMATS or formats.input:
         return False
     try:
-        next(read_documents(path))
-    except UnknownFormatError:
-        return True
-    except (FormatError, OSError):
-        return False
-    return path.suffix.lower() == ".md"
+        return (
+            path.suffix.lower() in (".md", ".ann")
+            or layout_of(path, None, formats.columns) == "prose"
+        )
+    except (FormatError, OSError) as error:
+        return isinstance(error, UnknownFormatError)
+
+
+def _is_imported(path: Path, formats: Formats) -> bool:
+    with suppress(FormatError, OSError):  # Reading it will say why.
+        return path.is_file() and layout_of(path, formats.input, formats.columns) not in FORMATS
+    return False
+
+
+def _to_file(source: Path, target: Path, formats: Formats) -> Task:
+    """An unchanged extension asks for no change, even if it belies the content."""
+    suffix = target.suffix.lower()
+    keeps_format = suffix == source.suffix.lower() and not _is_imported(source, formats)
+    if formats.output or keeps_format or suffix in _NEUTRAL_EXTENSIONS:
+        return Task(source, target, formats.output)
+    if not (format := format_for_extension(target)):
+        known = ", ".join(extensions[0] for extensions in EXTENSIONS.values())
+        raise UsageError(
+            f"cannot write {suffix} files. End the name in one of {known}, or use --to"
+        )
+    return Task(source, target, format)
+
+
+def _to_folder(source: Path, target: Path, formats: Formats) -> Task:
+    format = formats.output or (jsonl.NAME if _is_imported(source, formats) else None)
+    return Task(source, target.with_suffix(EXTENSIONS[format][0]) if format else target, format)
 
 
 def _files_in(folder: Path, output: Path, formats: Formats) -> Iterator[Path]:
@@ -66,12 +108,8 @@ def _identity(path: Path) -> tuple[int, int]:
 def plan_files(
     inputs: Sequence[Path], output: Path, into_folder: bool, formats: Formats
 ) -> list[Task]:
-    def target(name: Path | str) -> Path:
-        path = output / name
-        return path.with_suffix(FORMATS[formats.output].EXTENSIONS[0]) if formats.output else path
-
     if len(inputs) == 1 and not (inputs[0].is_dir() or output.is_dir() or into_folder):
-        tasks = [Task(inputs[0], output)]
+        tasks = [_to_file(inputs[0], output, formats)]
     elif output.exists() and not output.is_dir():
         raise UsageError(f"{output} is a file, and a folder is needed")
     else:
@@ -81,15 +119,17 @@ def plan_files(
             if not found:
                 raise FormatError("the folder has no file to annotate", file=str(given))
             tasks += [
-                Task(p, target(p.name if p == given else p.relative_to(given))) for p in found
+                _to_folder(p, output / (p.name if p == given else p.relative_to(given)), formats)
+                for p in found
             ]
     tasks = list(dict.fromkeys(tasks))
 
     sources = {_identity(task.source) for task in tasks if task.source.exists()}
     writers: dict[Path, Path] = {}
     for task in tasks:
-        if task.target.exists() and _identity(task.target) in sources:
-            raise UsageError(f"{task.target} is an input; choose another path")
+        for written in (task.target, *[brat_text(task.target)] * (task.format == brat.NAME)):
+            if written.exists() and _identity(written) in sources:
+                raise UsageError(f"{written} is an input; choose another path")
         if writers.setdefault(task.target, task.source) != task.source:
             raise UsageError(
                 f"{writers[task.target]} and {task.source} would both become {task.target}"

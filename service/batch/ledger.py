@@ -24,7 +24,7 @@ class Ledger:
     def _entry(self, task: Task) -> Path | None:
         if not (task.source.is_file() and task.target.is_file()):
             return None
-        contents = repr((sha256(task.source), self._settings, sha256(task.target)))
+        contents = repr((sha256(task.source), self._settings, task.format, sha256(task.target)))
         return self._folder / hashlib.sha256(contents.encode()).hexdigest()[:32]
 
     def is_done(self, task: Task) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import errno
+import logging
 import os
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, takewhile
@@ -16,11 +18,13 @@ from typing import Protocol
 from dialcoref.model.engine.streaming import Advance, resolve_stream
 from dialcoref.model.loading import LoadedModel, ModelChoice, load
 from dialcoref.service.batch.files import Formats, Task
+from dialcoref.service.batch.patient import JobClient, JobError, QueueFullError
 from dialcoref.service.heap import settle_heap
-from dialcoref.service.jobs.client import JobClient, JobError, QueueFullError
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.files import atomic_output, check_room, read_documents, write_stream
+from dialcoref.ua_format.losses import dropped_layers
+from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.writing import check_room, write_file
 
 Failure = Exception | str
 Outcomes = Iterator[tuple[Task, list[Failure]]]
@@ -29,6 +33,7 @@ _END_OF_FILE = Document("", (), ())
 _HELD_BYTES = 8 * 2**20
 _JOBS_AHEAD = 64
 _FULL_QUEUE_SECONDS = 2
+logger = logging.getLogger("dialcoref")
 
 
 class Runner(Protocol):
@@ -46,10 +51,29 @@ def _check_writable(target: Path) -> None:
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(target))
 
 
+class _Inspector:
+    """Says what each file was read as, and once which layers of annotation are lost."""
+
+    def __init__(self) -> None:
+        self._has_warned = False
+
+    def inspect(self, path: Path, documents: Iterable[Document]) -> int:
+        summary = Summary()
+        for document in documents:
+            summary.add(document)
+            if not self._has_warned and (lost := dropped_layers(document)):
+                logger.warning(
+                    "the input's annotation is replaced, which drops: %s", "; ".join(sorted(lost))
+                )
+                self._has_warned = True
+        logger.info("Read %s as %s.", path, summary)
+        return summary.documents
+
+
 class LocalRunner:
     def __init__(self, choice: ModelChoice, formats: Formats) -> None:
         self._choice, self._formats = replace(choice, read_ahead=True), formats
-        self.digest = choice.identify()[1]
+        self.digest, self._inspector = choice.identify()[1], _Inspector()
 
     @cached_property
     def model(self) -> LoadedModel:
@@ -92,15 +116,10 @@ class LocalRunner:
 
     def _read(self, task: Task) -> Iterable[Document]:
         """A file is read through first, so that a late error shows at once."""
-        documents = read_documents(task.source, self._formats.input)
-        if not task.source.is_file():
-            return documents
-        if task.size <= _HELD_BYTES:
-            held = list(documents)
-            check_room(self._formats.output or "", len(held))
-            return held
-        check_room(self._formats.output or "", sum(1 for _ in documents))
-        return read_documents(task.source, self._formats.input)
+        documents = self._formats.read(task.source)
+        held = list(documents) if task.size <= _HELD_BYTES else None
+        check_room(task.format or "", self._inspector.inspect(task.source, held or documents))
+        return held or self._formats.read(task.source)
 
     def _write(
         self,
@@ -120,14 +139,12 @@ class LocalRunner:
 
         annotated = documents()
         first = next(annotated)  # A refused file must not leave an empty folder behind.
-        with atomic_output(task.target) as stream:
-            write_stream(chain([first], annotated), stream, self._formats.output)
+        write_file(chain([first], annotated), task.target, task.format)
 
 
 class RemoteRunner:
     def __init__(self, client: JobClient, formats: Formats) -> None:
-        self._client = client
-        self._formats = {k: v for k, v in zip(("from", "to"), formats, strict=True) if v}
+        self._client, self._formats, self._inspector = client, formats, _Inspector()
         self.digest = str(client.info["model_digest"])
 
     def run(self, tasks: Sequence[Task], advance: Advance) -> Outcomes:
@@ -139,7 +156,7 @@ class RemoteRunner:
                 while unsent and len(sent) < _JOBS_AHEAD:
                     task = unsent[0]
                     try:
-                        sent.append((task, self._client.submit(task.source, self._formats)))
+                        sent.append((task, self._submit(task)))
                     except QueueFullError:
                         time.sleep(0 if sent else _FULL_QUEUE_SECONDS)
                         break
@@ -160,6 +177,13 @@ class RemoteRunner:
                 self._client.discard(job)
             raise
 
+    def _submit(self, task: Task) -> str:
+        job = self._client.submit(task.source, self._formats._replace(output=task.format))
+        if task.source.is_file():
+            with suppress(FormatError):  # The server's reading is the one that counts.
+                self._inspector.inspect(task.source, self._formats.read(task.source))
+        return job
+
     def _collect(self, task: Task, job: str, advance: Advance) -> list[Failure]:
         shown = 0.0
 
@@ -169,13 +193,12 @@ class RemoteRunner:
             shown = share
 
         try:
-            errors = self._client.wait(job, on_progress)["errors"]
+            errors = self._client.wait(job, on_progress).errors
             self._client.save_result(job, task.target)
         except JobError as error:
             return [f"{task.source}: {error}"]
         except OSError as error:
             return [error]
         return [
-            f"{task.source}: {quoted(error['document'])} failed: {error['detail']}"
-            for error in errors
+            f"{task.source}: {quoted(error.document)} failed: {error.detail}" for error in errors
         ]

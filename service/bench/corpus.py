@@ -8,6 +8,7 @@ from pathlib import Path
 from time import perf_counter, process_time
 
 import psutil
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice
 from dialcoref.service.batch.files import Formats, Task

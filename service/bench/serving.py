@@ -16,6 +16,7 @@ from typing import Any
 import httpx
 import numpy as np
 import psutil
+
 from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice
 

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import complain, progress_bar, say
 from dialcoref.service.cli.options import option
+from dialcoref.ua_format.importers.turns import Columns
 
 
 def annotate(
@@ -19,6 +21,8 @@ def annotate(
     ],
     to_format: options.To = None,
     from_format: options.From = None,
+    speaker_column: options.SpeakerColumn = None,
+    text_column: options.TextColumn = None,
     force: Annotated[bool, option("force", "Redo files that are already done.")] = False,
     server: Annotated[
         str | None, option("server", "Run as jobs on this server.", metavar="URL")
@@ -33,14 +37,14 @@ def annotate(
     threads: options.Threads = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
-    """Annotate files in their own format, replacing any annotation that they had."""
+    """Annotate files, replacing any annotation that they had."""
     from dialcoref.model.runtime.prepare import default_cache_dir
     from dialcoref.service.batch.files import Formats, UsageError, plan_files
     from dialcoref.service.batch.ledger import Ledger
+    from dialcoref.service.batch.patient import JobClient, ServerError
     from dialcoref.service.batch.runners import LocalRunner, RemoteRunner, Runner
-    from dialcoref.service.jobs.client import JobClient, ServerError
 
-    formats = Formats(from_format, to_format)
+    formats = Formats(from_format, to_format, Columns(speaker_column, text_column))
     try:
         tasks = plan_files(inputs, Path(output), output.endswith(("/", os.sep)), formats)
     except UsageError as error:

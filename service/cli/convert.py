@@ -8,39 +8,51 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from dialcoref.service.batch.files import Formats, UsageError, plan_files
 from dialcoref.service.cli import options
-from dialcoref.service.cli.console import warn
+from dialcoref.service.cli.console import say, warn
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import (
-    atomic_output,
-    format_for_extension,
-    read_documents,
-    write_stream,
-)
+from dialcoref.ua_format.exports import table
+from dialcoref.ua_format.importers.turns import Columns
 from dialcoref.ua_format.losses import conversion_losses
+from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.writing import write_file
 
 
 def convert(
-    file: Annotated[Path, typer.Argument(metavar="INPUT")],
-    output: Annotated[Path, options.option("output", "Its extension sets the format.", "-o")],
+    file: Annotated[Path, typer.Argument(metavar="INPUT", dir_okay=False)],
+    output: Annotated[
+        Path, options.option("output", "Its extension sets the format.", "-o", dir_okay=False)
+    ],
     to_format: options.To = None,
     from_format: options.From = None,
+    speaker_column: options.SpeakerColumn = None,
+    text_column: options.TextColumn = None,
 ) -> None:
     """Convert a file to another format. To the same format, every byte is kept."""
-    options.refuse_overwriting(output, file)
-    # An unchanged extension asks for no change, even if it belies the content.
-    same_extension = file.suffix.lower() == output.suffix.lower()
-    format = to_format or (None if same_extension else format_for_extension(output))
-    losses: Counter[str] = Counter()
+    formats = Formats(from_format, to_format, Columns(speaker_column, text_column))
+    try:
+        (task,) = plan_files([file], output, False, formats)
+    except UsageError as error:
+        raise typer.BadParameter(str(error), param_hint="--output") from None
+    losses, summary, has_mentions = Counter[str](), Summary(), False
 
     def documents() -> Iterator[Document]:
-        for document in read_documents(file, from_format):
-            if format:
-                losses.update(conversion_losses(document, format))
+        nonlocal has_mentions
+        for document in formats.read(file):
+            summary.add(document)
+            has_mentions = has_mentions or bool(document.entities)
+            if task.format:
+                losses.update(conversion_losses(document, task.format))
             yield document
 
-    with atomic_output(output) as stream:
-        write_stream(documents(), stream, format)
+    write_file(documents(), output, task.format)
+    say(f"Read {file} as {summary}.")
+    if task.format in table.SEPARATORS and not has_mentions:
+        warn(
+            "the table has a row for each mention, and the file has none; use `dialcoref annotate`"
+        )
     if losses:
         dropped = (f"{kind} ({count})" if count else kind for kind, count in sorted(losses.items()))
-        warn(f"converting to {format} dropped: {'; '.join(dropped)}")
+        warn(f"converting to {task.format} dropped: {'; '.join(dropped)}")

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import Annotated
 
 import typer
+
 from dialcoref.model.errors import ModelError
 from dialcoref.service.cli import (
     annotate,
@@ -14,6 +15,7 @@ from dialcoref.service.cli import (
     console,
     convert,
     resolve,
+    rewrite,
     scoring,
     serving,
     training,
@@ -29,7 +31,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(resolve.resolve, annotate.annotate, scoring.score, scoring.compare, convert.convert),
+    resolve.resolve,
+    rewrite.rewrite,
+    *(annotate.annotate, scoring.score, scoring.compare, convert.convert),
     *(view.view, serving.serve, serving.worker, serving.prepare, training.train, bench.bench),
 ):
     app.command()(command)
@@ -59,7 +63,10 @@ def _start(
 
 def main() -> None:
     # Dialogue may hold any character, whatever the terminal can show.
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):
+        # Windows would write a file or a pipe in a legacy code page.
+        encoding = None if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app()
     except (FormatError, ModelError, OSError) as error:

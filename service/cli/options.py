@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from dialcoref.ua_format.files import READABLE
+from dialcoref.ua_format.writing import EXTENSIONS
+
 if TYPE_CHECKING:
     from dialcoref.model.loading import ModelChoice
-
-FormatName = Literal["conll-ua", "corefud", "conll-2012", "jsonl", "json", "transcript"]
 
 
 def option(name: str, help: str, *short: str, **settings: Any) -> Any:
@@ -25,8 +27,37 @@ Precision = Annotated[
 ]
 Threads = Annotated[int | None, option("threads", "By default all usable cores.", min=1)]
 CacheDir = Annotated[Path | None, option("cache-dir", "Where prepared models are kept.")]
-From = Annotated[FormatName | None, option("from", "The input's format, if it is misjudged.")]
-To = Annotated[FormatName | None, option("to", "The output's format.")]
+
+
+def _one_of(names: Collection[str], **aliases: str) -> Callable[[str | None], str | None]:
+    def checked(given: str | None) -> str | None:
+        name = aliases.get(given.lower(), given.lower()) if given else None
+        if name and name not in names:
+            raise typer.BadParameter(f"choose from {', '.join(names)}")
+        return name
+
+    return checked
+
+
+From = Annotated[
+    str | None,
+    option(
+        "from",
+        f"The input's layout, if it is misjudged: {', '.join(READABLE)}.",
+        callback=_one_of(READABLE, vtt="webvtt", tsv="csv", eaf="elan"),
+    ),
+]
+To = Annotated[
+    str | None,
+    option("to", f"The output's format: {', '.join(EXTENSIONS)}.", callback=_one_of(EXTENSIONS)),
+]
+SpeakerColumn = Annotated[str | None, option("speaker-column", "In a table: a heading or number.")]
+TextColumn = Annotated[str | None, option("text-column", "The same; in ELAN, a tier or its type.")]
+InputFile = Annotated[Path | None, typer.Argument(help="By default standard input.")]
+MinConfidence = Annotated[
+    float | None, option("min-confidence", "Of an edit; by default the model's.", min=0, max=1)
+]
+Offsets = Annotated[Literal["codepoints", "utf16"], option("offsets", "For --json.")]
 Json = Annotated[bool, option("json", "Print JSON.")]
 RedisUrl = Annotated[str | None, option("redis-url", "Such as redis://localhost:6379/0.")]
 

@@ -2,50 +2,25 @@
 
 from __future__ import annotations
 
-import io
 import json
-import sys
 from collections import defaultdict
-from itertools import cycle, islice
-from pathlib import Path
-from typing import Annotated, Literal
+from dataclasses import replace
+from itertools import cycle
+from typing import Annotated
 
 import msgspec
-import typer
-from dialcoref.service.cli import options
-from dialcoref.service.cli.console import out, safe, say, warn
-from dialcoref.ua_format.document import Document, reading_order
-from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.files import read_stream
-from dialcoref.ua_format.formats import chat_json, jsonl
-from dialcoref.ua_format.messages import Message, parse_messages, plain_text, turns_as_messages
 from rich.text import Text
 
+from dialcoref.service.cli import options
+from dialcoref.service.cli.console import out, safe
+from dialcoref.service.cli.reading import read_input
+from dialcoref.service.cli.rewrite import chat_of, show_rewrite
+from dialcoref.ua_format.document import Document, reading_order
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.messages import as_messages, plain_text
+
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
-
-
-def _read_one(file: Path | None, format: str | None) -> Document:
-    if file is None or str(file) == "-":
-        if sys.stdin.isatty():
-            say("Type `Name: text` lines, then Ctrl-D.")
-        name, content = "standard input", sys.stdin.buffer.read()
-    else:
-        name, content = str(file), file.read_bytes()
-    first, *more = islice(read_stream(io.BytesIO(content), name, format, or_prose=True), 2)
-    if more:
-        raise FormatError("it has several documents; use `dialcoref annotate`", file=name)
-    return first if first.places or not first.words else turns_as_messages(first)[1]
-
-
-def _last_message(document: Document) -> tuple[int, Message]:
-    source = document.source
-    if source and source.format in (jsonl.NAME, chat_json.NAME):
-        messages = parse_messages(jsonl.load(source.lines, 1)["messages"]) or [Message(content="")]
-        return len(messages) - 1, messages[-1]
-    if not document.places:
-        return 0, Message(content="")
-    last = document.places[-1]
-    return last.message, Message(name=document.sentences[-1].speaker, content=last.content)
 
 
 def _print_entities(document: Document) -> None:
@@ -103,50 +78,42 @@ def _print_entities(document: Document) -> None:
 
 
 def resolve(
-    file: Annotated[Path | None, typer.Argument(help="By default standard input.")] = None,
+    file: options.InputFile = None,
     as_json: options.Json = False,
     rewrite: Annotated[
         bool, options.option("rewrite", "Make the last message stand alone.")
     ] = False,
-    min_confidence: Annotated[
-        float | None,
-        options.option("min-confidence", "For --rewrite; by default the model's.", min=0, max=1),
-    ] = None,
+    min_confidence: options.MinConfidence = None,
     explain: Annotated[
         bool, options.option("explain", "With --json, add the best candidates.")
     ] = False,
-    offsets: Annotated[
-        Literal["codepoints", "utf16"], options.option("offsets", "For --json.")
-    ] = "codepoints",
+    offsets: options.Offsets = "codepoints",
     from_format: options.From = None,
+    speaker_column: options.SpeakerColumn = None,
+    text_column: options.TextColumn = None,
     model: options.Model = "base",
     device: options.Device = "auto",
     precision: options.Precision = None,
     threads: options.Threads = None,
     cache_dir: options.CacheDir = None,
 ) -> None:
-    """Show the entities of one dialogue: `Name: text` lines, or messages as JSON."""
+    """Show the entities of one dialogue: a transcript, or messages as JSON."""
     from dialcoref.model.loading import load
-    from dialcoref.model.rewriting import rules as rewriting
     from dialcoref.service.api.schemas import ResolveRequest, resolve_answer
 
-    document = _read_one(file, from_format)
-    loaded = load(options.model_choice(model, device, precision, threads, cache_dir))
-    resolution = loaded.resolve(document)
-    answer: object
+    document, *more = read_input(file, from_format, Columns(speaker_column, text_column))
+    if more:
+        name = str(file) if file else None
+        raise FormatError("it has several documents; use `dialcoref annotate`", file=name)
+    choice = options.model_choice(model, device, precision, threads, cache_dir)
+    loaded = load(replace(choice, rewrites=rewrite))
     if rewrite:
-        threshold = loaded.threshold(min_confidence)
-        answer = rewritten = rewriting.rewrite(
-            resolution.document, *_last_message(document), threshold, offsets
-        )
-        if not as_json:
-            out.print(safe(rewritten.text.replace("\r\n", "\n")))
-            if rewritten.unresolved:
-                warn("left unresolved: " + ", ".join(span.text for span in rewritten.unresolved))
-    elif as_json:
-        request = ResolveRequest(messages=[], offsets=offsets, explain=explain)
+        show_rewrite(loaded.rewrite(chat_of(document, (), offsets), min_confidence), as_json)
+        return
+    resolution = loaded.resolve(as_messages(document)[1])
+    if as_json:
+        request = ResolveRequest(offsets=offsets, explain=explain)
         answer = resolve_answer(loaded.name, resolution, request)
+        print(json.dumps(msgspec.to_builtins(answer), indent=2))
     else:
         _print_entities(resolution.document)
-    if as_json:
-        print(json.dumps(msgspec.to_builtins(answer), indent=2))

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich.table import Table
+
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import out, warn
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.files import read_documents
 from dialcoref.ua_format.scoring import bootstrap, links, scorer
-from rich.table import Table
 
 Key = Annotated[Path, typer.Argument(help="The gold annotation.")]
 NoSingletons = Annotated[

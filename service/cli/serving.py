@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
+
 from dialcoref.service.cli import options
 from dialcoref.service.cli.options import option
 from dialcoref.service.logs import log_as_json
@@ -65,6 +67,15 @@ def serve(
     job_expiry_seconds: Annotated[
         int, option("job-expiry-seconds", "How long an ended job is kept.", min=1)
     ] = Limits.job_expiry_seconds,
+    max_read_seconds: Annotated[
+        int, option("max-read-seconds", "How long a body may stall.", min=1)
+    ] = Limits.max_read_seconds,
+    max_job_document_words: Annotated[
+        int, option("max-job-document-words", "In one document of a job.", min=1)
+    ] = Limits.max_job_document_words,
+    max_job_documents: Annotated[
+        int, option("max-job-documents", "In one job.", min=1)
+    ] = Limits.max_job_documents,
     drain_seconds: Annotated[
         int, option("drain-seconds", "How long a stop waits for open requests.", min=0)
     ] = 120,
@@ -78,13 +89,22 @@ def serve(
             "it is empty, which would leave the server open", param_hint="--api-key"
         )
     limits = Limits(
-        *(max_body_bytes, max_messages, max_words, max_queued_tokens, max_open_requests),
-        *(max_upload_bytes, max_queued_job_words, job_expiry_seconds),
+        max_body_bytes=max_body_bytes,
+        max_messages=max_messages,
+        max_words=max_words,
+        max_queued_tokens=max_queued_tokens,
+        max_open_requests=max_open_requests,
+        max_upload_bytes=max_upload_bytes,
+        max_queued_job_words=max_queued_job_words,
+        job_expiry_seconds=job_expiry_seconds,
+        max_read_seconds=max_read_seconds,
+        max_job_document_words=max_job_document_words,
+        max_job_documents=max_job_documents,
     )
     settings = Settings(limits, keys, _checked_url(redis_url))
     log_as_json()
     choice = options.model_choice(model, device, precision, threads, cache_dir, cache_mb)
-    app.serve(choice, settings, host, port, drain_seconds)
+    app.serve(replace(choice, rewrites=True), settings, host, port, drain_seconds)
 
 
 def worker(
@@ -98,6 +118,7 @@ def worker(
     """Annotate the documents of queued jobs. Run as many as you like, with the server's model."""
     from dialcoref.model.loading import load
     from dialcoref.service.heap import settle_heap
+    from dialcoref.service.jobs.store import UnsupportedRedisError
     from dialcoref.service.jobs.worker import Worker
 
     if not (url := _checked_url(redis_url)):
@@ -105,7 +126,10 @@ def worker(
     log_as_json()
     loaded = load(options.model_choice(model, device, precision, threads, cache_dir))
     settle_heap()
-    Worker(loaded, url).run()
+    try:
+        Worker(loaded, url).run()
+    except UnsupportedRedisError as error:
+        raise typer.BadParameter(str(error), param_hint="--redis-url") from None
 
 
 def prepare(

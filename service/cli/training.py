@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 import typer
+
 from dialcoref.model.errors import ModelError
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import err, progress_bar, say
@@ -32,10 +33,11 @@ def train(
     if not find_spec("torch"):
         raise ModelError("training needs the `train` extra: pip install '.[train]' in the checkout")
     from dialcoref.model.training.recipe import load_recipe
+    from dialcoref.model.training.rewriting.trainer import RewriterTrainer
     from dialcoref.model.training.trainer import Trainer
 
     loaded = load_recipe(recipe)
-    trainer = Trainer(
+    trainer = (RewriterTrainer if loaded.trains_rewriter else Trainer)(
         loaded if seed is None else msgspec.structs.replace(loaded, seed=seed),
         data,
         output,
@@ -52,7 +54,10 @@ def train(
                 losses.append(loss)
                 line += f", loss {sum(losses) / len(losses):.3f}"
             progress.update(bar, description=line, completed=done, total=total)
-            if done % _STEPS_A_LINE == 0 or done == total:
+            if (
+                done % (_STEPS_A_LINE if loss is not None else 1 + total // 10) == 0
+                or done == total
+            ):
                 losses.clear()
                 if not err.is_terminal:
                     say(line)

@@ -7,9 +7,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
 from dialcoref.service.cli import options
-from dialcoref.ua_format.files import atomic_output, encode, read_documents
-from dialcoref.ua_format.scoring.scorer import paired_documents
+from dialcoref.service.cli.reading import read_input
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.files import read_documents
+from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.scoring.scorer import differing_words, paired_documents
+from dialcoref.ua_format.writing import atomic_output, encode
 
 
 def view(
@@ -25,6 +30,8 @@ def view(
         options.option("resolve", "Run the model anyway, and take the file's annotation as gold."),
     ] = False,
     from_format: options.From = None,
+    speaker_column: options.SpeakerColumn = None,
+    text_column: options.TextColumn = None,
     model: options.Model = "base",
     device: options.Device = "auto",
     precision: options.Precision = None,
@@ -33,30 +40,28 @@ def view(
 ) -> None:
     """Write the playground's view of a file as one HTML file, to keep or send."""
     from dialcoref.model.loading import load
+    from dialcoref.model.rewriting import rules
+    from dialcoref.model.rewriting.chat import Chat
     from dialcoref.service.playground import page
     from dialcoref.service.playground.view import describe, open_document, stored_resolution
 
     options.refuse_overwriting(output, file, gold or file)
-    documents = list(read_documents(file, from_format))
+    documents = read_input(file, from_format, Columns(speaker_column, text_column))
     keys = documents if resolve else [document.with_entities(()) for document in documents]
     pairs = list(paired_documents(read_documents(gold) if gold else keys, documents))
-    needs_model = resolve or not any(document.entities for document in documents)
-    loaded = (
-        load(options.model_choice(model, device, precision, threads, cache_dir))
-        if needs_model
-        else None
-    )
-    ids, views = [key.id for key, _ in pairs], []
+    for difference in (found for pair in pairs for found in differing_words(*pair)):
+        raise FormatError(difference, file=f"{gold} and {file}")
+    loaded, views = None, []
+    if resolve or not any(document.entities for document in documents):
+        choice = options.model_choice(model, device, precision, threads, cache_dir)
+        loaded = load(replace(choice, rewrites=True))
+    in_order = [document for _, document in pairs]
     for key, document in pairs:
-        opened = open_document(document.with_entities(key.entities), ids)
-        if loaded:
-            views.append(
-                describe(
-                    opened, loaded.name, loaded.resolve(opened.document), loaded.min_confidence
-                )
-            )
-        else:
-            stored = stored_resolution(replace(opened.document, entities=document.entities))
-            views.append(describe(opened, file.name, stored, 0))
+        opened = open_document(document.with_entities(key.entities), in_order)
+        stored = stored_resolution(replace(opened.document, entities=document.entities))
+        resolution = loaded.resolve(opened.document) if loaded else stored
+        chat = Chat.ending(resolution.document, "utf16")
+        rewrite = loaded.rewrite_resolved(chat) if loaded else rules.rewrite(chat, 0)
+        views.append(describe(opened, loaded.name if loaded else file.name, resolution, rewrite))
     with atomic_output(output) as stream:
         stream.write(encode(page.saved_page(file.name, views)))

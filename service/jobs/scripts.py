@@ -93,7 +93,8 @@ CANCEL_OR_ERASE = (
     _PRELUDE
     + """
 if redis.call('EXISTS', job) == 0 then return 0 end
-if redis.call('HEXISTS', active, id) == 1 then
+-- A full Redis lets a script write if its first write takes no memory.
+if redis.call('HDEL', active, id) == 1 then
   redis.call('HSET', job, 'cancelled', 1)
   end_job('job_cancelled')
 else

@@ -18,16 +18,18 @@ import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import dramatiq
 import redis
-from dialcoref.service.jobs import scripts
-from dialcoref.ua_format.files import document_text, encode, parse_document
 from dramatiq.brokers.redis import RedisBroker
-from msgspec import Struct
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
+
+from dialcoref.service.jobs import scripts
+from dialcoref.service.jobs.status import DocumentError, Job, Status
+from dialcoref.ua_format.files import named, parse_document
+from dialcoref.ua_format.writing import document_text, encode
 
 PREFIX = "dialcoref:v1"
 ACTOR = "annotate_document"
@@ -37,30 +39,22 @@ _LIVE_JOB_SECONDS = 30 * 24 * 3600
 _UNADMITTED_JOB_SECONDS = 600
 _WORKER_SILENCE_SECONDS = 15
 _RESULT_BATCH = 32
+_OLDEST_REDIS = 6
+# Annotated as JSON, a word takes up to this much, and a document's task and fields the other.
+_RESULT_BYTES_A_WORD, _BYTES_A_DOCUMENT = 160, 1000
+_USABLE_MEMORY_SHARE = 0.9
 
-Status = Literal["queued", "running", "done", "failed", "cancelled"]
+
+class RedisFullError(Exception):
+    pass
+
+
+class UnsupportedRedisError(Exception):
+    pass
 
 
 class UnknownJobError(KeyError):
     pass
-
-
-class DocumentError(Struct):
-    document: str
-    detail: str
-
-
-class Job(Struct):
-    """A job's progress, counted in documents. `failed` means that some document failed."""
-
-    id: str
-    status: Status
-    model: str
-    format: str
-    total: int
-    done: int
-    failed: int
-    errors: list[DocumentError]
 
 
 @dataclass(frozen=True)
@@ -124,8 +118,28 @@ class JobStore:
         """Fields of a job's hash; those that are absent are empty."""
         return [(value or b"").decode() for value in self.redis.hmget(_keys(id)[0], names)]
 
+    def check_version(self) -> None:
+        version = str(self.redis.info("server")["redis_version"])
+        if int(version.partition(".")[0]) < _OLDEST_REDIS:
+            raise UnsupportedRedisError(f"jobs need Redis {_OLDEST_REDIS} or later, not {version}")
+
+    def _check_memory(self, new: NewJob) -> None:
+        """There must be room for this job, and for the results of all that are unfinished."""
+        memory = self.redis.info("memory")
+        if not memory.get("maxmemory"):
+            return
+        queued = sum(map(int, self.redis.hvals(f"{PREFIX}:active")))
+        needed = queued * _RESULT_BYTES_A_WORD + sum(
+            len(text) + words * _RESULT_BYTES_A_WORD + _BYTES_A_DOCUMENT
+            for _, text, words in new.documents
+        )
+        if memory["used_memory"] + needed > memory["maxmemory"] * _USABLE_MEMORY_SHARE:
+            raise RedisFullError
+
     def submit(self, new: NewJob, max_queued_words: int, expiry_seconds: int) -> Job | None:
         """None if the queue has no room."""
+        self.check_version()
+        self._check_memory(new)
         id, total = secrets.token_hex(16), len(new.documents)
         about = {
             name: getattr(new, name)
@@ -155,8 +169,8 @@ class JobStore:
 
     def job(self, id: str) -> Job:
         names = ("model", "format", "total", "done", "failed", "started", "cancelled")
-        with self.redis.pipeline() as transaction:
-            values, causes = transaction.hmget(_keys(id)[0], names).hgetall(_keys(id)[1]).execute()
+        # Not a transaction, which a full Redis refuses. A cause is stored with its count.
+        values, causes = self.redis.hmget(_keys(id)[0], names), self.redis.hgetall(_keys(id)[1])
         if values[0] is None:
             raise UnknownJobError
         total, done, failed = map(int, values[2:5])
@@ -183,11 +197,14 @@ class JobStore:
             outputs = self.redis.hmget(_keys(id)[0], [f"output:{index}" for index in indices])
             for index, output in zip(indices, outputs, strict=True):
                 if output is None:
-                    (text,) = self.fields(id, f"input:{index}")
+                    text, name = self.fields(id, f"input:{index}", f"name:{index}")
                     if not text:  # It expired just now. Breaking off tells the client so.
                         raise UnknownJobError
                     output = encode(
-                        document_text(parse_document(text, input_format).with_entities(()), format)
+                        document_text(
+                            named(parse_document(text, input_format), name).with_entities(()),
+                            format,
+                        )
                     )
                 yield output
 

@@ -10,9 +10,11 @@ import time
 
 import dramatiq
 import redis
+
 from dialcoref.model.loading import LoadedModel
 from dialcoref.service.jobs.store import ACTOR, JobStore, queue_name
-from dialcoref.ua_format.files import document_text, parse_document
+from dialcoref.ua_format.files import named, parse_document
+from dialcoref.ua_format.writing import document_text
 
 MAX_ATTEMPTS = 3
 _TICK_SECONDS = 2
@@ -59,10 +61,12 @@ class Worker:
 
     def _annotate(self, job: str, index: int) -> None:
         store, engine, started = self._store, self._model.engine, time.monotonic()
-        text, input_format, format = store.fields(job, f"input:{index}", "input_format", "format")
+        text, name, input_format, format = store.fields(
+            job, f"input:{index}", f"name:{index}", "input_format", "format"
+        )
         if not text:
             return
-        work = engine.begin(parse_document(text, input_format))
+        work = engine.begin(named(parse_document(text, input_format), name))
         while work.remaining:
             if self._stopping.is_set():
                 store.release(job, index)
@@ -109,6 +113,8 @@ class Worker:
         was_connected = None
         while not self._stopping.is_set():
             try:
+                if not was_connected:
+                    self._sweeper.check_version()
                 self.sweep()
             except redis.RedisError as error:
                 if was_connected is not False:
@@ -119,6 +125,7 @@ class Worker:
                     logger.info("Ready for jobs.")
                 was_connected = True
             self._stopping.wait(_TICK_SECONDS)
+        logger.info("Stopping.")
         # In a thread, because it would wait for ever if Redis is away.
         stopper = threading.Thread(target=consumer.stop, daemon=True)
         stopper.start()

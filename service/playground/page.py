@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
+
 from dialcoref.service.playground.view import View
 from dialcoref.ua_format.files import read_documents
 

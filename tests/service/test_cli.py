@@ -6,6 +6,8 @@ import sys
 import pytest
 
 from dialcoref import read_documents, write_documents
+from dialcoref.service.batch import ledger
+from dialcoref.service.batch.files import Task
 from tests.support import MAP, ROOT, chat, environment, run
 
 EXAMPLE = ROOT / "examples/shop.conllua"
@@ -100,7 +102,7 @@ def test_two_inputs_cannot_share_an_output(tmp_path):
 
 
 def test_convert_keeps_bytes_or_says_what_it_drops(tmp_path):
-    assert run("convert", EXAMPLE, "-o", tmp_path / "same.CONLLUA").stderr == ""
+    assert "warning" not in run("convert", EXAMPLE, "-o", tmp_path / "same.CONLLUA").stderr
     assert (tmp_path / "same.CONLLUA").read_bytes() == EXAMPLE.read_bytes()
     assert (
         "non-referring expressions (" in run("convert", EXAMPLE, "-o", tmp_path / "a.conll").stderr
@@ -132,3 +134,62 @@ def test_bench_reports_every_figure():
     report = json.loads(run("bench", EXAMPLE, "--requests", 2, "--json", *RULES).stdout)
     assert report["words"] == sum(len(document.words) for document in read_documents(EXAMPLE))
     assert {"late_turn_p95_ms", "requests_per_second_32", "peak_mb"} <= report.keys()
+
+
+CALL = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Zoë>The café shut. Sell it.\n"
+
+
+def test_the_extension_decides_the_output_or_is_refused(tmp_path):
+    (tmp_path / "in").mkdir()
+    (source := tmp_path / "in/call.vtt").write_text(CALL)
+    report = run("annotate", source, "-o", tmp_path / "a.csv", *RULES).stderr
+    assert "as webvtt: 1 turn, 1 speaker ('Zoë')" in report
+    assert "call,1,Zoë,00:01.000,it,20,22,1,The café," in (tmp_path / "a.csv").read_text()
+    run("annotate", EXAMPLE, "-o", tmp_path / "a.jsonl", *RULES)
+    run("annotate", tmp_path / "in", "-o", tmp_path / "out", *RULES)
+    for path in (tmp_path / "a.jsonl", tmp_path / "out/call.jsonl"):
+        assert json.loads(path.read_text().splitlines()[0])["entities"]
+    for command in ("annotate", "convert"):
+        for name in ("b.xlsx", "b.vtt"):
+            assert "--to" in run(command, source, "-o", tmp_path / name, status=2).stderr
+
+
+def test_brat_never_writes_its_text_over_the_input(tmp_path):
+    (tmp_path / "a.txt").write_text(MAP)
+    assert "input" in run("annotate", tmp_path / "a.txt", "-o", tmp_path / "a.ann", status=2).stderr
+
+
+def test_resolve_and_annotate_agree_on_what_they_read(tmp_path):
+    for text, status, said in (("The van broke.", 0, "no speakers"), ("<p>Hi</p>", 1, "--from")):
+        (tmp_path / "a.txt").write_text(text)
+        for command in (["resolve"], ["annotate", "-o", tmp_path / "a.jsonl"]):
+            assert said in run(*command, tmp_path / "a.txt", *RULES, status=status).stderr
+
+
+def test_annotating_warns_once_of_the_layers_that_it_drops(data, tmp_path):
+    corpus = data / "CODI-CRAC22-Corpus/Persuasion_train.2022.CONLLUA"
+    report = run("annotate", corpus, "-o", tmp_path / "a.conllua", *RULES).stderr
+    assert report.count("drops: bridging; discourse deixis") == 1
+
+
+def test_redirected_output_is_utf_8_whatever_the_locale():
+    assert "Zoë" in run("resolve", *RULES, stdin=CALL, PYTHONIOENCODING="cp1252").stdout
+
+
+def test_rewrite_takes_one_chat_or_json_lines():
+    assert run("rewrite", *RULES, stdin="A: The van broke.\nB: Fix it.").stdout == "Fix the van.\n"
+    chats = [
+        {"id": "a", "messages": chat("The lamp broke.", "Fix it.")},
+        {"id": "b", "messages": chat("Fix it."), "context": ["The kettle"]},
+    ]
+    printed = run("rewrite", *RULES, stdin="\n".join(map(json.dumps, chats))).stdout
+    rewrites = [(r["id"], r["text"]) for r in map(json.loads, printed.splitlines())]
+    assert rewrites == [("a", "Fix the lamp."), ("b", "Fix the kettle.")]
+
+
+def test_an_upgrade_annotates_again(tmp_path, monkeypatch):
+    task = Task(EXAMPLE, EXAMPLE)
+    ledger.Ledger(tmp_path, "settings").record(task)
+    assert ledger.Ledger(tmp_path, "settings").is_done(task)
+    monkeypatch.setattr(ledger, "version", lambda _: "99")
+    assert not ledger.Ledger(tmp_path, "settings").is_done(task)

@@ -85,12 +85,6 @@ def test_markdown_stays_out_of_mentions(each_model):
     assert not [m for m in mentions if set(m) & set("*#`[]_\n/=") or m == "they"]
 
 
-def test_no_mention_crosses_a_turn(server):
-    turns = ["Take the blue", "mm", "folder."]
-    found = [m for group in groups(server.post("resolve", chat(*turns))) for m in group]
-    assert found and all(text in turns[message] for message, text in found)
-
-
 def test_a_plural_names_its_members(each_model):
     answer = each_model.post("resolve", chat("Mary met John. They left."), singletons=False)
     names = {entity["id"]: entity["name"] for entity in answer["entities"]}

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.service.jobs import worker as worker_module
 from dialcoref.service.jobs.store import JobStore, NewJob
-
 from tests.support import COMMAND, ROOT, Process, Redis, Server, chat, eventually, free_port, run
 
 FAULTY_WORKER = [sys.executable, Path(__file__).with_name("faulty_worker.py")]
@@ -156,9 +156,11 @@ def test_a_stopped_worker_hands_its_document_back(cluster):
     worker, job = cluster.worker(), cluster.submit(corpus(f"STALL. {TEXT}"))
     cluster.wait_until_claimed(job, 0)
     worker.process.terminate()
+    eventually(lambda: "Stopping." in worker.log())
     cluster.open_gate()
     assert worker.process.wait(60) == 0
-    assert cluster.store.fields(job["id"], "attempts:0")[0] in ("0", "")
+    assert cluster.store.fields(job["id"], "done", "attempts:0", "lease:0") == ["0", "0", ""]
+    assert not cluster.store.queue_is_empty("salience")
     cluster.worker()
     cluster.assert_whole(job)
 

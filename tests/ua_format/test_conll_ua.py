@@ -2,9 +2,10 @@ import io
 import re
 
 import pytest
-from dialcoref.ua_format.files import document_text, read_stream
 
 from dialcoref import Entity, FormatError, read_documents, write_documents
+from dialcoref.ua_format.files import read_stream
+from dialcoref.ua_format.writing import document_text
 
 HEADER = (
     "# global.columns = ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC IDENTITY BRIDGING "
@@ -93,8 +94,8 @@ def test_variants_read_the_same_and_keep_their_bytes(text, tmp_path):
         (CLEAN.replace("7 rained", "rained"), 16, "expected a CoNLL-UA row"),
         (CLEAN.replace("met", "mét").encode("latin-1"), 7, "not UTF-8"),
         (CLEAN.encode("utf-16"), 1, "UTF-16"),
-        ("id,text\n1,hello\n", 1, "not CoNLL-UA"),
-        ("<html><p>Note: hi</p></html>", 1, "not CoNLL-UA"),
+        ("id,text\n1,hello\n", 1, "cannot tell the speaker"),
+        ("<html><p>Note: hi</p></html>", 1, "no known layout"),
     ],
 )
 def test_errors_name_file_line_and_cause(text, line, cause):

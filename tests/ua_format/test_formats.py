@@ -2,9 +2,6 @@ import io
 import json
 
 import pytest
-from dialcoref.ua_format.document import crossing_spans, reading_order
-from dialcoref.ua_format.files import FORMATS, document_text, read_stream, write_stream
-from dialcoref.ua_format.losses import conversion_losses
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,6 +14,10 @@ from dialcoref import (
     score,
     write_documents,
 )
+from dialcoref.ua_format.document import crossing_spans, reading_order
+from dialcoref.ua_format.files import FORMATS, read_stream
+from dialcoref.ua_format.losses import conversion_losses
+from dialcoref.ua_format.writing import document_text, write_stream
 
 ODD_WORDS = ["_", "(", ")", "#", ";)", "é", "🎉", "|", "{", "\\", "1", "-", "n't", "a=b", '"']
 PLAIN_WORDS = ["the", "map", "it", "Bo", "é", ",", "}", "(", "7"]
@@ -223,8 +224,8 @@ def test_json_lines_keep_their_other_fields():
         (CONLLU.replace("(e2-person-1)", "(e2-person-1"), "line 7: .*never closes"),
         ("#begin document (n); part 0\nn 0 0 Hi 1)\n", "line 2: .*not open"),
         ("# entities = inline\nA: {it\n", "line 2: .*never closes"),
-        ('[{"id": "a", "messages": []}]', "line 1: this is a list of dialogues"),
-        ('[{"speaker": "A", "text": "Hi"}]', "line 1: a message needs `role`"),
+        ('[{"id": "a", "messages": [3]}]', r"in dialogue 1: `messages\[0\]`"),
+        ('[{"speaker": "A", "words": "Hi"}]', "line 1: .*no known shape"),
         ("", "empty"),
     ],
 )

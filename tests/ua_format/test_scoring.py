@@ -3,10 +3,10 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from dialcoref.ua_format.files import parse_document
-from dialcoref.ua_format.scoring import bootstrap, links
 
 from dialcoref import FormatError, read_documents, score
+from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.scoring import bootstrap, links
 
 
 def marked(text, id="d"):

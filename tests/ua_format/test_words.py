@@ -1,10 +1,10 @@
 import pytest
-from dialcoref.ua_format.errors import TooLongError
-from dialcoref.ua_format.messages import Message, build_document, place_of, plain_text
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dialcoref import from_messages
+from dialcoref.ua_format.errors import TooLongError
+from dialcoref.ua_format.messages import Message, build_document, place_of, plain_text
 
 
 def document(text):

@@ -38,6 +38,9 @@ class Format(Protocol):
     def rewrite(self, document: Document, source: Source) -> str:
         """Write the source's lines with the document's entities in place of their own."""
 
+    def with_id(self, lines: Sequence[str], id: str) -> Sequence[str]:
+        """A document's lines under another id."""
+
     def extras(self, source: Source) -> set[str]:
         """Name what the source's lines hold that a `Document` does not."""
 
@@ -54,6 +57,22 @@ def comment(text: str) -> tuple[str, str]:
     """`# key = value` as (key, value); both are empty for a line that is no comment."""
     match = _COMMENT.match(text)
     return (one_line(match[1]).lower(), match[2] or "") if match else ("", "")
+
+
+def is_comment(text: str) -> bool:
+    """Not "#1 is wrong" or "#general", which people say."""
+    return text.startswith("#") and (
+        not text[1:2].isalnum() or "=" in text or text.startswith(("#begin ", "#end ", "#newdoc"))
+    )
+
+
+def with_newdoc(lines: Sequence[str], id: str) -> list[str]:
+    texts, renamed = list(map(content, lines)), f"# newdoc id = {one_line(id)}{line_ending(lines)}"
+    at = next((index for index, text in enumerate(texts) if is_newdoc(text)), None)
+    if at is not None:
+        return [*lines[:at], renamed, *lines[at + 1 :]]
+    at = int(comment(texts[0])[0] == "global.columns")
+    return [*lines[:at], renamed, *(line.lstrip(BYTE_ORDER_MARK) for line in lines[at:])]
 
 
 def is_newdoc(text: str) -> bool:
@@ -78,7 +97,7 @@ def split_before(lines: Iterable[str], opens: Callable[[str], bool]) -> Iterator
         if opening and started:
             yield block
             block = []
-        started = started or opening or bool(text and not text.startswith("#"))
+        started = started or opening or bool(text and not is_comment(text))
         block.append(line)
     if started:
         yield block

@@ -30,3 +30,9 @@ def render(document: Document) -> str:
 
 def rewrite(document: Document, source: Source) -> str:
     return render(document).replace("\n", base.line_ending(source.lines))
+
+
+def with_id(lines: Sequence[str], id: str) -> list[str]:
+    return (json.dumps(jsonl.renamed(lines, id), ensure_ascii=False, indent=2) + "\n").splitlines(
+        True
+    )

@@ -73,11 +73,26 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
     return builder.build(NAME, document_id, entities.build(), lines, first_line)
 
 
+def _name_and_part(id: str) -> tuple[str, int]:
+    name = base.one_cell(id)
+    numbered = _PART.fullmatch(name)
+    return (numbered[1], int(numbered[2])) if numbered and int(numbered[2]) else (name, 0)
+
+
+def with_id(lines: Sequence[str], id: str) -> list[str]:
+    name, part = _name_and_part(id)
+    renamed = [f"#begin document ({name}); part {part:03}{base.line_ending(lines)}"]
+    for line in lines:
+        if row := re.match(r"\s*[^#\s]\S*([ \t]+)\S+", line):
+            renamed.append(f"{name.lstrip('#') or '_'}{row[1]}{part}{line[row.end() :]}")
+        elif not opens_document(base.content(line)):
+            renamed.append(line)
+    return renamed
+
+
 def render(document: Document) -> str:
     brackets, _ = base.named_brackets(document.entities)
-    name, part = base.one_cell(document.id), 0
-    if (numbered := _PART.fullmatch(name)) and int(numbered[2]):
-        name, part = numbered[1], int(numbered[2])
+    name, part = _name_and_part(document.id)
     lines = [f"#begin document ({name}); part {part:03}"]
     for sentence in document.sentences:
         speaker = base.one_cell(sentence.speaker) if sentence.speaker else "-"

@@ -30,6 +30,9 @@ _TEXT_AFTER_CLOSER = re.compile(r"\)[^()@]")
 _MIN_ID_WIDTH = 4
 
 
+with_id = base.with_newdoc
+
+
 def split(lines: Iterable[str]) -> Iterator[list[str]]:
     return base.split_before(lines, base.is_newdoc)
 
@@ -201,7 +204,7 @@ def rewrite(document: Document, source: Source) -> str:
     if not any(map(base.is_newdoc, texts)):
         # The official scorer skips rows that belong to no document.
         after_header = int(base.comment(lines[0])[0] == "global.columns")
-        lines.insert(after_header, f"# newdoc id = {document.id}")
+        lines.insert(after_header, f"# newdoc id = {base.one_line(document.id)}")
     ending = base.line_ending(source.lines)
     return ending.join(lines) + ending
 

@@ -24,6 +24,9 @@ _BRACKET = re.compile(r"\(([^()]+)(\)?)|([^()]+)\)")
 _PART = re.compile(r"(.*)\[(\d+)/(\d+)\]")
 
 
+with_id = base.with_newdoc
+
+
 def split(lines: Iterable[str]) -> Iterator[list[str]]:
     return base.split_before(lines, base.is_newdoc)
 
@@ -174,7 +177,7 @@ def rewrite(document: Document, source: Source) -> str:
             lines.append(text)
     newdoc = next((index for index, text in enumerate(lines) if base.is_newdoc(text)), None)
     if newdoc is None:
-        lines[:0] = [f"# newdoc id = {document.id}", _ENTITY_HEADER]
+        lines[:0] = [f"# newdoc id = {base.one_line(document.id)}", _ENTITY_HEADER]
     else:
         lines.insert(newdoc + 1, _ENTITY_HEADER)
     if lines[-1]:

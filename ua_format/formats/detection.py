@@ -1,11 +1,14 @@
-"""Tells a file's format from its first lines."""
+"""Tells a file's format from its first lines, for the formats that are read as a stream."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
-from dialcoref.ua_format.errors import UnknownFormatError, quoted
+from dialcoref.ua_format.chat_logs import LOG_KEYS
+from dialcoref.ua_format.errors import UnknownFormatError
 from dialcoref.ua_format.formats import (
     base,
     chat_json,
@@ -13,14 +16,14 @@ from dialcoref.ua_format.formats import (
     conll_ua,
     corefud,
     jsonl,
+    speakers,
     transcript,
 )
 
 LINES_NEEDED = 200
 _NUMBERED_ROW = re.compile(r"\d+(?:[-.]\d+)?[ \t]+\S")
-_CONLL_2012_ROW = re.compile(r"\S+[ \t]+\d+[ \t]+\d+[ \t]+\S")
+_CONLL_2012_ROW = re.compile(r"\S+[ \t]+\d+[ \t]+\d+[ \t]+\S+(?:$|.*[ \t][-*(\d|)]+(?:[ \t]|$))")
 _CONLLU_COLUMNS = 10
-_TITLE_LINES = 3
 
 
 def _column_format(comments: Sequence[str], rows: Sequence[str]) -> str:
@@ -36,11 +39,44 @@ def _column_format(comments: Sequence[str], rows: Sequence[str]) -> str:
     return corefud.NAME if is_conllu else conll_ua.NAME
 
 
-def detect(lines: Sequence[str], or_prose: bool = False) -> str:
-    texts = [(number, text) for number, text in enumerate(map(base.content, lines), 1) if text]
-    comments = [text for _, text in texts if text.startswith("#")]
-    body = [(number, text) for number, text in texts if not text.startswith("#")]
-    header = [text for number, text in texts if not body or number < body[0][0]]
+def _is_row_of_one_word(row: str) -> bool:
+    """Not a numbered line of a transcript."""
+    cells = row.split()
+    is_tagged = len(cells) == row.count("\t") + 1 >= _CONLLU_COLUMNS - 2
+    return len(cells) == 2 or "_" in cells[2:] or "Entity" in cells[-1] or is_tagged
+
+
+def json_format(lines: Sequence[str]) -> str | None:
+    """For a file that starts like JSON, from its lines that are not empty."""
+    first = lines[0]
+    if first.startswith("{"):
+        one_a_line = first.endswith("}") or (len(lines) > 1 and lines[1].startswith("{"))
+        return jsonl.NAME if one_a_line and not first.endswith("[") else chat_json.NAME
+    if re.match(r"\[\s*(\{|\]|$)", first):
+        return jsonl.NAME if first.endswith("]") and len(lines) > 1 else chat_json.NAME
+    return None
+
+
+def _holds_a_dialogue(line: str) -> bool:
+    with suppress(ValueError, RecursionError):
+        value = json.loads(line)
+        log = (
+            next((value[key] for key in LOG_KEYS if key in value), None)
+            if isinstance(value, dict)
+            else value
+        )
+        return isinstance(log, list) and not any(isinstance(m, dict) and "ts" in m for m in log[:1])
+    return False
+
+
+def detect(lines: Sequence[str]) -> str | None:
+    """None if it takes the whole file to tell."""
+    texts = [text for text in map(base.content, lines) if text]
+    comments, body = (
+        [t for t in texts if base.is_comment(t)],
+        [t for t in texts if not base.is_comment(t)],
+    )
+    header = texts[: texts.index(body[0])] if body else texts
     if any(map(conll2012.opens_document, header)):
         return conll2012.NAME
     if any(base.comment(text)[0] == "global.columns" and "IDENTITY" in text for text in header):
@@ -51,24 +87,13 @@ def detect(lines: Sequence[str], or_prose: bool = False) -> str:
         if any(base.comment(text)[0] == "global.entity" for text in header):
             return corefud.NAME
         raise UnknownFormatError("the file is empty" if not texts else "the file has only comments")
-    line, first = body[0]
-    if first.startswith("{"):
-        one_a_line = first.endswith("}") or (len(body) > 1 and body[1][1].startswith("{"))
-        return jsonl.NAME if one_a_line and not first.endswith("[") else chat_json.NAME
-    if re.match(r"\[\s*(\{|\]|$)", first):
-        is_line = first.endswith("]") and len(body) > 1
-        return jsonl.NAME if is_line else chat_json.NAME
-    rows = [text for _, text in body]
-    numbered = [row for row in rows if _NUMBERED_ROW.match(row)]
+    first = body[0]
+    if json_format(body) == jsonl.NAME and _holds_a_dialogue(first):
+        return jsonl.NAME
+    rows = [row for row in body if _NUMBERED_ROW.match(row) and _is_row_of_one_word(row)]
     opens_like_a_row = (_NUMBERED_ROW.match(first) and first.split()[1] != ":") or "\t_\t" in first
-    if opens_like_a_row and 2 * len(numbered) > len(rows):
-        return _column_format(comments, numbered)
-    if _CONLL_2012_ROW.match(first) and not transcript.label(first):
+    if opens_like_a_row and 2 * len(rows) > len(body):
+        return _column_format(comments, rows)
+    if _CONLL_2012_ROW.match(first) and not speakers.label(first):
         return conll2012.NAME
-    has_speakers = any(map(transcript.label, rows[:_TITLE_LINES])) and not first.startswith("<")
-    if has_speakers or or_prose:
-        return transcript.NAME
-    raise UnknownFormatError(
-        f"not CoNLL-UA, CoNLL-U, CoNLL-2012, JSON or a `Name: text` transcript: {quoted(first)}",
-        line,
-    )
+    return transcript.NAME if any(map(base.is_newdoc, header)) else None

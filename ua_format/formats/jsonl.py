@@ -12,18 +12,27 @@ from dataclasses import replace
 from typing import Any
 
 import msgspec
+
 from dialcoref.ua_format.answer import describe_entities
+from dialcoref.ua_format.chat_logs import log_in, parse_messages
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, Span
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.formats import base
-from dialcoref.ua_format.messages import Message, build_document, span_at, turns_as_messages
+from dialcoref.ua_format.messages import (
+    Message,
+    as_messages,
+    build_document,
+    span_at,
+    turns_as_messages,
+)
 from dialcoref.ua_format.words import Offsets
 
 NAME = "jsonl"
+JSON_FORMATS = (NAME, "json")
 EXTENSIONS: tuple[str, ...] = (".jsonl", ".ndjson")
 
 
-class _Message(Message, frozen=True):
+class _Words(msgspec.Struct):
     sentences: list[list[str]] | None = None
 
 
@@ -41,7 +50,6 @@ class _Entity(msgspec.Struct):
 
 
 class _Dialogue(msgspec.Struct):
-    messages: list[_Message]
     id: str | int | None = None
     entities: list[_Entity] = []
     non_referring: list[_Mention] = []
@@ -78,9 +86,11 @@ def load(lines: Sequence[str], first_line: int) -> dict[str, Any]:
     return value if isinstance(value, dict) else {"messages": value}
 
 
-def _given_words(index: int, message: _Message) -> Iterator[tuple[Offsets, bool]]:
+def _given_words(
+    index: int, message: Message, sentences: list[list[str]]
+) -> Iterator[tuple[Offsets, bool]]:
     content, end = message.content if isinstance(message.content, str) else "", 0
-    for sentence in message.sentences or ():
+    for sentence in sentences:
         for position, word in enumerate(sentence):
             start = content.find(word, end) if word else -1
             if start < 0:
@@ -116,13 +126,23 @@ def _entities(dialogue: _Dialogue, document: Document, line: int) -> tuple[Entit
 def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document:
     line = first_line + next(index for index, text in enumerate(lines) if base.content(text))
     try:
-        dialogue = msgspec.convert(load(lines, first_line), _Dialogue)
-        given = {i: _given_words(i, m) for i, m in enumerate(dialogue.messages) if m.sentences}
+        fields = load(lines, first_line)
+        messages, dialogue = parse_messages(fields), msgspec.convert(fields, _Dialogue)
+        split = msgspec.convert(
+            [m if isinstance(m, dict) else {} for m in log_in(fields)[1]], list[_Words]
+        )
+        given = {
+            index: _given_words(index, messages[index], words.sentences)
+            for index, words in enumerate(split)
+            if words.sentences
+        }
         id = UNTITLED if dialogue.id in (None, "") else str(dialogue.id)
-        document = build_document(id, dialogue.messages, given_words=given)
+        document = build_document(id, messages, given_words=given)
         entities = _entities(dialogue, document, line)
     except msgspec.ValidationError as error:
-        raise FormatError(str(error).replace("`$.", "`"), line) from None
+        raise FormatError(
+            str(error).replace("`$.", "`").replace("`$[", "`messages["), line
+        ) from None
     except FormatError as error:
         raise FormatError(error.cause, error.line or line) from None
     return replace(document, entities=entities).read_from(format, lines, first_line)
@@ -133,23 +153,28 @@ def annotated(dialogue: dict[str, Any], document: Document) -> dict[str, Any]:
     return dialogue | {"entities": entities, "non_referring": non_referring}
 
 
+def _written(message: Message) -> dict[str, Any]:
+    time = {"time": message.time} if message.time else {}
+    return {"name": message.name, **time, "content": message.content}
+
+
+def renamed(lines: Sequence[str], id: str) -> dict[str, Any]:
+    return {"id": id} | load(lines, 1) | {"id": id}
+
+
+def with_id(lines: Sequence[str], id: str) -> list[str]:
+    return [json.dumps(renamed(lines, id), ensure_ascii=False) + base.line_ending(lines)]
+
+
 def as_dialogue(document: Document) -> dict[str, Any]:
     """A document of any origin as an annotated JSON object."""
-    if document.source and document.source.format in (NAME, "json"):
+    if document.source and document.source.format in JSON_FORMATS:
         return annotated(load(document.source.lines, 1), document)
-    if document.places:
-        speakers = {document.places[s.start].message: s.speaker for s in document.sentences}
-        texts = {(place.message, place.part): place.content for place in document.places}
-        if all(part is None for _, part in texts):
-            messages = [
-                {"name": speakers.get(index), "content": texts.get((index, None), "")}
-                for index in range(max(speakers) + 1)
-            ]
-            return annotated({"id": document.id, "messages": messages}, document)
+    if document.places and all(place.part is None for place in document.places):
+        messages = [_written(message) for message in as_messages(document)[0]]
+        return annotated({"id": document.id, "messages": messages}, document)
     turns, placed = turns_as_messages(document)
-    written: list[dict[str, Any]] = [
-        {"name": turn.name, "content": turn.content, "sentences": []} for turn in turns
-    ]
+    written: list[dict[str, Any]] = [_written(turn) | {"sentences": []} for turn in turns]
     for sentence in placed.sentences:
         words = placed.words[sentence.start : sentence.end]
         written[placed.places[sentence.start].message]["sentences"].append(words)
@@ -166,13 +191,12 @@ def rewrite(document: Document, source: Source) -> str:
 
 def extras(source: Source) -> set[str]:
     dialogue = load(source.lines, 1)
-    messages = dialogue["messages"]
+    key, messages = log_in(dialogue)
+    plain = {"role", "name", "time", "content", "sentences"}
     present = {
-        "other JSON fields": dialogue.keys() - {"id", "messages", "entities", "non_referring"}
-        or any(message.keys() - {"role", "name", "content", "sentences"} for message in messages),
-        "messages without text": not all(
-            any(message.texts()) for message in msgspec.convert(messages, list[Message])
-        ),
+        "other JSON fields": dialogue.keys() - {"id", key, "entities", "non_referring"}
+        or any(isinstance(message, dict) and message.keys() - plain for message in messages),
+        "messages without text": not all(any(m.texts()) for m in parse_messages(dialogue)),
         "confidences": any(
             "confidence" in mention
             for entity in dialogue.get("entities", ())

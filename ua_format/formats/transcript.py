@@ -10,22 +10,21 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, reading_order
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
+from dialcoref.ua_format.formats import base, speakers
+from dialcoref.ua_format.formats.speakers import label
 from dialcoref.ua_format.messages import Message, build_document, span_at, turns_as_messages
+from dialcoref.ua_format.stamps import STAMP, bare
 
 NAME = "transcript"
 EXTENSIONS: tuple[str, ...] = (".txt",)
 
 _INLINE = "# entities = inline"
-_TIME = r"(?:[\[(]?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d+)?(?: ?[AaPp][Mm])?[\])]?[ \t]+)"
-_LABEL = re.compile(
-    rf"{_TIME}?(?:\*\*)?(?P<name>(?![-*+>#{{\"]|\d+[.)] )[^:：{{|\t]{{0,60}}?)(?:\*\*)?[ \t]*"
-    r"(?:(?<!\d):|:(?!\d)|：)(?!//|\\)(?:\*\*(?=\s))?[ \t]*"
-)
-_LONGEST_NAME_WORDS = 5
+_ONLY_TIME = re.compile(STAMP)
+_TITLE_LINES = 10
 _MARK = re.compile(r"\\(.)|\|([^{}|\s]+)\}|[{}]")
 
 
@@ -40,9 +39,7 @@ class _Line:
     marks: list[tuple[int, int, str]] = field(default_factory=list)
 
 
-def label(text: str) -> re.Match[str] | None:
-    match = _LABEL.match(text)
-    return match if match and len(match["name"].split()) <= _LONGEST_NAME_WORDS else None
+with_id = base.with_newdoc
 
 
 def split(lines: Iterable[str]) -> Iterator[list[str]]:
@@ -67,42 +64,100 @@ def _unmark(line: _Line) -> None:
     line.text = plain + line.text[position:]
 
 
+def _is_indented(whole: str, margin: str) -> bool:
+    """One stray space does not make a continuation; a tab or two spaces do."""
+    indent = whole[: len(whole) - len(whole.lstrip(" \t\xa0"))]
+    return len(indent.expandtabs(2)) > len(margin.expandtabs(2)) + 1
+
+
+def _labels(wholes: Sequence[str], inline: bool) -> dict[int, re.Match[str]]:
+    """By line, each label that is not indented or inside code."""
+    labels, margin, in_code = {}, None, False
+    for index, whole in enumerate(wholes):
+        text = whole.lstrip(" \t\xa0")
+        if text and not (margin is None and base.is_comment(text)):
+            margin = whole.removesuffix(text) if margin is None else margin
+            if not (in_code or _is_indented(whole, margin)) and (match := label(text)):
+                labels[index] = match
+            in_code ^= not inline and text.count("```") % 2 == 1
+    if in_code:  # A fence that never closes hides no turn.
+        return _labels(wholes, inline=True)
+    return labels
+
+
+def _turn_labels(wholes: Sequence[str], inline: bool) -> tuple[int, dict[int, re.Match[str]]]:
+    """The first line after the header, and the labels that open a turn."""
+    labels = _labels(wholes, inline)
+    names = [match["name"].strip() for match in labels.values()]
+    # In an annotated transcript, all that continues a turn is indented.
+    known = set(names) if inline else speakers.speakers_among(names)
+    opens = (
+        n
+        for n, name in zip(labels, names, strict=True)
+        if name in known and not speakers.is_header(name)
+    )
+    first = next(opens, None)
+    filled = [
+        n for n, whole in enumerate(wholes) if whole.strip() and not base.is_comment(whole.strip())
+    ]
+    if first is None:
+        return (filled or [len(wholes)])[0], labels if inline else {}
+    above = [wholes[n].strip() for n in filled if n < first and n not in labels]
+    is_title = len(above) < _TITLE_LINES and not any(
+        t.endswith((".", "?", "!")) or (inline and "{" in t) for t in above
+    )
+    turns = {n: m for n, m in labels.items() if n >= first and m["name"].strip() in known}
+    return first if is_title else filled[0], turns
+
+
 def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], list[Message]]:
-    document_id, inline, margin, in_code = UNTITLED, False, None, False
+    wholes = [raw.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n") for raw in raw_lines]
+    comments = list(
+        takewhile(lambda text: not text or base.is_comment(text), map(str.strip, wholes))
+    )
+    id = next((base.comment(text)[1] for text in comments if base.is_newdoc(text)), "")
+    inline = _INLINE in map(base.one_line, comments)
+    start, labels = _turn_labels(wholes, inline)
+    names = [match["name"].strip() for match in labels.values()]
+    unspoken = speakers.UNSPOKEN if speakers.is_chatbot_paste(names) else ()
     lines: list[_Line] = []
-    turns: list[tuple[str | None, list[str]]] = []
-    length = 0
-    for number, raw in enumerate(raw_lines, first_line):
-        whole = raw.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n")
+    turns: list[tuple[str | None, str | None, list[str]]] = []
+    length, margin, time = 0, None, None
+    for index, whole in enumerate(wholes):
         text = whole.lstrip(" \t\xa0")
         indent = len(whole) - len(text)
-        if not turns and (not text or text.startswith("#")):
-            if base.is_newdoc(text):
-                document_id = base.comment(text.rstrip())[1] or UNTITLED
-            inline = inline or base.one_line(text) == _INLINE
-            lines.append(_Line(number, whole))
+        is_time = (
+            not indent
+            and _ONLY_TIME.fullmatch(text.rstrip())
+            and not (turns and turns[-1][2] == [""])
+        )
+        if index < start or is_time:
+            time = text if is_time else time
+            lines.append(_Line(first_line + index, whole))
             continue
         margin = indent if margin is None else margin
-        # One stray space does not make a continuation; a tab or two spaces do.
-        continues = in_code or len(whole[:indent].expandtabs(2)) > margin + 1 + whole[
-            :margin
-        ].count("\t")
-        match = None if continues else label(text)
+        if match := labels.get(index):
+            time = match["time"] or match["time_after"] or match["time_within"] or time
         if match or not turns:
-            turns.append((match["name"].strip() or None if match else None, []))
-            length = 0
+            turns.append((match["name"].strip() or None if match else None, bare(time), []))
+            length, time = 0, None
         cut = indent + match.end() if match else min(indent, margin + 2)
-        line = _Line(number, whole[:cut], whole[cut:], len(turns) - 1, length)
+        line = _Line(first_line + index, whole[:cut], whole[cut:], len(turns) - 1, length)
         if inline:
             _unmark(line)
-        in_code ^= (
-            not inline and line.text.lstrip().startswith("```") and line.text.count("```") == 1
-        )
         lines.append(line)
-        turns[-1][1].append(line.text)
+        turns[-1][2].append(line.text)
         length += len(line.text) + 1
-    messages = [Message(name=name, content="\n".join(texts).rstrip()) for name, texts in turns]
-    return document_id, lines, messages
+    messages = [
+        Message(
+            "system" if (name or "").lower() in unspoken else None,
+            name,
+            "\n".join(texts).rstrip(),
+            time,
+        )
+        for name, time, texts in turns
+    ]
+    return id or UNTITLED, lines, messages
 
 
 def parse(lines: Sequence[str], first_line: int) -> Document:
@@ -154,22 +209,25 @@ def rewrite(document: Document, source: Source) -> str:
     written: list[str] = []
     declared = False
     for line in _read(source.lines, source.first_line)[1]:
-        if line.message is not None and not declared:
+        is_body = line.message is not None or bool(
+            line.prefix.strip() and not base.is_comment(line.prefix.strip())
+        )
+        if is_body and not declared:
             written.append(_INLINE)
-        declared = declared or line.message is not None or base.one_line(line.prefix) == _INLINE
+        declared = declared or is_body or base.one_line(line.prefix) == _INLINE
         inserts = marks.get(line.message, {})
         characters = ["\\" * (character in "{}|\\") + character for character in line.text] + [""]
         text = "".join(inserts.get(at, "") + c for at, c in enumerate(characters, line.offset))
-        continues = line.message is not None and line.offset > 0
         # Marks must not turn a line that continued a turn into one that starts one.
-        indent = "  " if continues and not line.prefix and (label(text) or label(line.text)) else ""
+        needs_indent = line.offset > 0 and not line.prefix and (label(text) or label(line.text))
+        indent = "  " if needs_indent else ""
         written.append(indent + line.prefix + text)
     ending = base.line_ending(source.lines)
     return ending.join(written) + ending
 
 
 def _speaker_label(speaker: str | None) -> str:
-    words = re.sub(r"[:：{|]|\*\*", " ", speaker or "").split()[:_LONGEST_NAME_WORDS]
+    words = re.sub(r"[:：{|]|\*\*", " ", speaker or "").split()[: speakers.LONGEST_NAME_WORDS]
     name = " ".join(words)[:58].rstrip()
     return f"{name}: " if label(f"{name}: ") else f"({name}): "
 

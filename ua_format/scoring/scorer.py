@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-from dialcoref.ua_format.document import Document, Span
+from dialcoref.ua_format.document import UNTITLED, Document, Span
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.scoring import metrics
 from dialcoref.ua_format.scoring.clusters import clusters_of, non_referring_of
@@ -66,38 +67,41 @@ def _count(key: Document, response: Document, singletons: bool, split: bool) -> 
     }
 
 
-def _numbered(documents: Iterable[Document]) -> Iterator[tuple[tuple[str, int], Document]]:
-    """Documents without an id share one, and are paired in order."""
-    seen: Counter[str] = Counter()
-    for document in documents:
-        seen[document.id] += 1
-        yield (document.id, seen[document.id]), document
+def _has_id(document: Document) -> bool:
+    return document.id != UNTITLED and (document.source is None or document.source.has_id)
 
 
 def paired_documents(
     key: Iterable[Document], response: Iterable[Document]
 ) -> Iterator[tuple[Document, Document]]:
-    """Pairs by id. Files in the same order are read in step, one document at a time."""
-    responses = _numbered(response)
-    waiting: dict[tuple[str, int], Document] = {}
-    for name, gold in _numbered(key):
-        while name not in waiting and (following := next(responses, None)):
-            waiting[following[0]] = following[1]
-        if name not in waiting:
-            hint = f"; it has {quoted(next(iter(waiting))[0])}" if waiting else ""
+    """Pairs by id, and those without one in order. Files in the same order are read in step."""
+    responses = iter(response)
+    waiting: dict[str, deque[Document]] = defaultdict(deque)
+
+    def take(gold: Document) -> Document | None:
+        while not (waiting[gold.id] or (waiting[UNTITLED] and not _has_id(gold))):
+            if (following := next(responses, None)) is None:
+                return None
+            is_known = _has_id(following) or following.id == gold.id
+            waiting[following.id if is_known else UNTITLED].append(following)
+        return (waiting[gold.id] or waiting[UNTITLED]).popleft()
+
+    for gold in key:
+        if (guess := take(gold)) is None:
+            other = next(chain(*waiting.values()), None)
+            hint = f"; it has {quoted(other.id)}" if other else ""
             raise FormatError(f"the response lacks the document {quoted(gold.id)}{hint}")
-        guess = waiting.pop(name)
         if len(gold.words) != len(guess.words):
             raise FormatError(
                 f"the document {quoted(gold.id)} has {len(gold.words)} words in the key "
                 f"and {len(guess.words)} in the response"
             )
         yield gold, guess
-    for extra in (*waiting.values(), *(document for _, document in responses)):
+    for extra in chain(*waiting.values(), responses):
         raise FormatError(f"the key lacks the document {quoted(extra.id)}")
 
 
-def _word_warning(key: Document, response: Document) -> Iterator[str]:
+def differing_words(key: Document, response: Document) -> Iterator[str]:
     differing = [i for i, word in enumerate(key.words) if word != response.words[i]]
     if differing:
         first = differing[0]
@@ -119,7 +123,7 @@ def score(
     by_document = []
     warnings: list[str] = []
     for gold, guess in paired_documents(key, response):
-        warnings += _word_warning(gold, guess)
+        warnings += differing_words(gold, guess)
         by_document.append(_count(gold, guess, singletons, split_antecedents))
 
     def total(name: str) -> Counts:

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor, nn
+
 from dialcoref.model.network.fusion.roles import ROLES, RoleHead
 from dialcoref.model.network.fusion.syntax import RELATIONS, SyntaxHead
 from dialcoref.model.network.head import Head
 from dialcoref.model.ranking.backend import FusionInput
 from dialcoref.model.ranking.memory import BARRED
 from dialcoref.model.store.architecture import Architecture
-from torch import Tensor, nn
 
 _HEAD_WIDTH = 256
 _LABEL_WIDTH = 32

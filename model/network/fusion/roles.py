@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import torch
-from dialcoref.model.network.fusion.syntax import offset_table, offsets
 from torch import Tensor, nn
+
+from dialcoref.model.network.fusion.syntax import offset_table, offsets
 
 ROLES = (
     "none other ARG0 ARG1 ARG2 ARG3 ARG4 ARGM-ADJ ARGM-ADV ARGM-CAU ARGM-DIR ARGM-DIS ARGM-EXT "

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import torch
-from dialcoref.model.ranking.memory import BARRED
 from torch import Tensor, nn
 from torch.nn import functional
+
+from dialcoref.model.ranking.memory import BARRED
 
 RELATIONS = (
     "dep acl advcl advmod amod appos aux case cc ccomp compound conj cop csubj det discourse "

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import torch
+from torch import Tensor
+
 from dialcoref.model.network.higher_order.refining import Refining, by_candidate
 from dialcoref.model.network.ranking_heads import Pairs
-from torch import Tensor
 
 
 class AttendedAntecedent(Refining):

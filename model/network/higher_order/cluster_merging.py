@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import torch
-from dialcoref.model.network.ranking_heads import Linker, Pairs, Scores
-from dialcoref.model.store.architecture import Architecture, Merging
 from torch import Tensor, nn
 from torch.nn import functional
+
+from dialcoref.model.network.ranking_heads import Linker, Pairs, Scores
+from dialcoref.model.store.architecture import Architecture, Merging
 
 _WIDTH = 96
 _SIZE_BUCKETS = 6  # 1, 2–3, 4–7, … 32 or more

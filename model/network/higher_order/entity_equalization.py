@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from torch import Tensor
+
 from dialcoref.model.network.higher_order.refining import Refining, by_candidate, membership
 from dialcoref.model.network.ranking_heads import Pairs
-from torch import Tensor
 
 
 class EntityEqualization(Refining):

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import torch
+from torch import Tensor, nn
+
 from dialcoref.model.network.ranking_heads import Linker, Pairs, Scores
 from dialcoref.model.store.architecture import Architecture
-from torch import Tensor, nn
 
 # Chains of up to 2**10 links are followed, which is more than a window has mentions.
 _DOUBLINGS = 10

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import torch
+from torch import Tensor, nn
+
 from dialcoref.model.network.higher_order.refining import Refining, by_candidate, membership
 from dialcoref.model.network.ranking_heads import Pairs
 from dialcoref.model.ranking.memory import BARRED
 from dialcoref.model.store.architecture import Architecture
-from torch import Tensor, nn
 
 
 class SpanClustering(Refining):

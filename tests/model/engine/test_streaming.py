@@ -1,12 +1,13 @@
 import pytest
+
+from dialcoref import from_messages
 from dialcoref.model.engine.streaming import resolve_stream
 from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.service.api.scheduler import Scheduler
-from dialcoref.ua_format.files import document_text, parse_document
-
-from dialcoref import from_messages
+from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.writing import document_text
 from tests.support import chat, small_talk
 
 DOCUMENTS = [from_messages(chat(*small_talk(n, n)), id=str(n)) for n in (60, 0, 1, 2, 30, 3)]

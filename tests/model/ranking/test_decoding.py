@@ -1,5 +1,8 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
 from dialcoref.model.english.lexicon import Form
 from dialcoref.model.ranking.backend import Ranking
 from dialcoref.model.ranking.decoding import detect_mentions, link_mentions
@@ -7,8 +10,6 @@ from dialcoref.model.ranking.features import MENTION
 from dialcoref.model.ranking.participants import Participants
 from dialcoref.model.store.architecture import Decoding
 from dialcoref.ua_format.document import crossing_spans
-from hypothesis import given
-from hypothesis import strategies as st
 
 
 @given(st.integers(0, 10_000))

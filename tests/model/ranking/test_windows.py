@@ -1,14 +1,14 @@
 import msgspec
 import numpy as np
 import pytest
+
+from dialcoref import from_messages
 from dialcoref.model.ranking.features import MENTION
 from dialcoref.model.ranking.memory import mentions_to_keep
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.runtime.hardware import usable_cores
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import ModelFolder
-
-from dialcoref import from_messages
 from tests.support import chat, small_talk
 
 ARCHITECTURE = ModelFolder.open("base").manifest.architecture

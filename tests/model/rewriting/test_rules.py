@@ -3,18 +3,17 @@
 from dataclasses import replace
 
 import pytest
+
+from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.rules import rewrite
 from dialcoref.ua_format.files import parse_document
-from dialcoref.ua_format.messages import Message
 
 
 def rewritten(transcript, confidences=None, threshold=0.5):
     document = parse_document(f"# entities = inline\n{transcript}\n", "transcript")
     if confidences:
         document = document.with_entities([replace(document.entities[0], confidences=confidences)])
-    last = document.places[-1]
-    message = Message(name=document.sentences[-1].speaker, content=last.content)
-    return rewrite(document, last.message, message, threshold)
+    return rewrite(Chat.ending(document), threshold)
 
 
 @pytest.mark.parametrize(

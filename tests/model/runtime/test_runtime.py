@@ -9,6 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import load_file
+
+from dialcoref import ModelError, Resolver, from_messages, read_documents, score
 from dialcoref.model.engine.protocol import finish
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.network.backend import TorchBackend
@@ -18,9 +21,6 @@ from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.runtime.prepare import prepare
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import WEIGHTS, ModelFolder, shipped_names
-from safetensors.numpy import load_file
-
-from dialcoref import ModelError, Resolver, from_messages, read_documents, score
 from tests.support import MAP, chat, environment, run, small_talk
 
 DIALOGUE = from_messages(chat(*small_talk(44)))

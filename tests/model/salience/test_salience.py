@@ -1,10 +1,10 @@
 import math
 
 import pytest
-from dialcoref.model.engine.protocol import finish
-from dialcoref.model.salience.engine import Salience, SalienceEngine
 
 from dialcoref import from_messages
+from dialcoref.model.engine.protocol import finish
+from dialcoref.model.salience.engine import Salience, SalienceEngine
 from tests.support import chat
 
 

@@ -1,9 +1,12 @@
+import re
+
 import msgspec
 import pytest
+
+from dialcoref import ModelError, read_documents
 from dialcoref.model.training.corpora import read_corpus
 from dialcoref.model.training.recipe import RECIPES, Corpus, load_recipe
-
-from dialcoref import ModelError
+from dialcoref.model.training.rewriting.pairs import read_chats
 
 SHIPPED = [
     path.relative_to(RECIPES).with_suffix("").as_posix()
@@ -37,16 +40,35 @@ def trained_on(recipe):
     return {name: recipe.corpora[name] for stage in recipe.stages for name in stage.train}
 
 
+def runs_of_words(words):
+    """The same for a text under any id, casing or word splitting."""
+    letters = [word for word in re.findall(r"[a-z]+", " ".join(words).lower()) if len(word) > 3]
+    return set(map(hash, zip(*(letters[skipped:] for skipped in range(5)), strict=False)))
+
+
+def texts(corpus, data):
+    if corpus.teaches == "rewriting":
+        return [[chat.history(len(chat.messages))] for chat in read_chats("", corpus, data)]
+    choice = Corpus(corpus.files, documents=corpus.documents, exclude=corpus.exclude, teacher="any")
+    return [document.words for document in read_corpus("", choice, data)]
+
+
 def test_no_shipped_recipe_trains_on_a_held_out_document(data):
-    public = [load_recipe(name) for name in SHIPPED if name not in ("paper", "fine-tune")]
-    corpora = {c for recipe in public for c in trained_on(recipe).values()}
-    choices = {Corpus(c.files, documents=c.documents, exclude=c.exclude) for c in corpora}
-    choices = {corpus for corpus in choices if corpus.files[0].startswith(("CODI", "gum"))}
-    trained = {document.id for corpus in choices for document in read_corpus("", corpus, data)}
-    rows = [line.split("\t") for line in (data / "codi-splits.tsv").read_text().splitlines()]
-    held_out = {id.partition("/")[2] for split, _, id in rows if split == "test"} | {"ES2014a"}
-    held_out |= set((data / "gum/splits.md").read_text().partition("## train")[0].split())
-    assert len(trained) > 200 and not held_out & {id.rpartition("/")[2] for id in trained}
+    own = ("paper", "fine-tune", "fine-tune-rewriter")
+    public = [load_recipe(name) for name in SHIPPED if name not in own]
+    corpora = {(c.files, c.documents, c.exclude): c for r in public for c in trained_on(r).values()}
+    trained = set()
+    for corpus in corpora.values():
+        trained.update(*map(runs_of_words, texts(corpus, data)))
+    gum_held_out = (data / "gum/splits.md").read_text().partition("## train")[0].split()
+    paths = [*data.glob("CODI-CRAC21-Corpus/*.CONLLUA")]
+    paths += [path for path in data.glob("gum/dep/*.conllu") if path.stem in gum_held_out]
+    held_out = [document.words for path in paths for document in read_documents(path)]
+    dev = load_recipe("base").corpora | load_recipe("base-rewriter").corpora
+    for name in ("ami-dev", "cast-2020", "cast-2021", "own-dev", "own-test"):
+        held_out += texts(dev[name], data)
+    runs = list(filter(None, map(runs_of_words, held_out)))
+    assert len(runs) > 200 and max(len(own & trained) / len(own) for own in runs) < 0.4
 
 
 @pytest.mark.parametrize(

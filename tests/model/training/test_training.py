@@ -1,17 +1,19 @@
 import json
 import shutil
+from dataclasses import replace
 
 import msgspec
 import pytest
 import torch
+from safetensors.numpy import load_file
+
+from dialcoref import Entity, Resolver, from_messages, read_documents, score, write_documents
 from dialcoref.model.store.architecture import Architecture, EncoderSource
-from dialcoref.model.store.folder import SHIPPED
+from dialcoref.model.store.folder import SHIPPED, ModelFolder
 from dialcoref.model.training import checkpoints
 from dialcoref.model.training.recipe import Corpus, Recipe, Stage
 from dialcoref.model.training.trainer import Trainer
-
-from dialcoref import Resolver, read_documents, score, write_documents
-from tests.support import ROOT, run
+from tests.support import ROOT, chat, run
 
 MINI_LM = EncoderSource(
     "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -75,12 +77,38 @@ def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):
 
 
 def test_the_shipped_model_can_be_fine_tuned(tmp_path):
-    for split in ("train", "dev"):
-        write_documents(DIALOGUES[:2], tmp_path / split / "own.txt")
-    run("train", "fine-tune", "--data", tmp_path, "-o", tmp_path / "model", "--device", "cpu")
+    """It learns a scheme that it did not know, in which verbs are the only mentions."""
+    document = from_messages(chat("The van broke.", "The lamp broke."))
+    verbs = document.with_entities([Entity("1", ((2, 3), (6, 7)))])
+    for split, count in (("train", 500), ("dev", 1)):
+        copies = (replace(verbs, id=str(number)) for number in range(count))
+        write_documents(copies, tmp_path / split / "own.jsonl")
+    (tmp_path / "r.toml").write_text('extends = "fine-tune"\nstart_from = "small"')
+    run(
+        "train",
+        tmp_path / "r.toml",
+        "--data",
+        tmp_path,
+        "-o",
+        tmp_path / "model",
+        "--device",
+        "cpu",
+    )
     provenance = json.loads((tmp_path / "model/model.json").read_text())["provenance"]
-    assert provenance["started_from"]["name"].startswith("base")
-    assert provenance["stages"][0]["dev_conll_f1"]["dev"] > 70
+    assert provenance["started_from"]["name"].startswith("small")
+    before, after = Resolver("small"), Resolver(tmp_path / "model", cache_dir=tmp_path)
+    assert [
+        score([verbs], [r.resolve(document)]).metrics["mentions"].f1 for r in (before, after)
+    ] == [0, 100]
+    tuned, shipped = (
+        load_file(path / "weights.safetensors") for path in (tmp_path / "model", SHIPPED / "small")
+    )
+    name = "encoder.layers.5.query.weight"
+    assert 0 < abs(tuned[name] - shipped[name]).max() < 0.02
+    assert (
+        ModelFolder.open(tmp_path / "model").rewriter.digest
+        == ModelFolder.open("small").rewriter.digest
+    )
 
 
 def test_a_missing_corpus_is_found_before_training(tmp_path):
@@ -99,19 +127,32 @@ def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
 
 
 def test_a_stage_starts_from_the_mean_of_two_and_learns_from_its_own_labels(corpus):
-    still = {"encoder_rate": 0, "head_rate": 0}
-    stages = (
-        Stage("a", {"own": 1}, step_subwords=40),
-        Stage("b", {"own": 1}, step_subwords=40),
-        Stage("mean", {"raw": 1}, start_from=("a", "b"), **still),
-    )
     corpora = {"own": Corpus(("own.conllua",)), "raw": Corpus(("own.conllua",), teacher="self")}
-    Trainer(Recipe("tiny", corpora, stages, TINY), corpus, corpus / "model", "cpu").train()
-    kept = corpus / "model/checkpoints"
-    a, b, mean = (torch.load(path)["trained"] for path in sorted(kept.glob("*.pt")))
-    name = "spans.opening.weight"
-    assert not torch.equal(a[name], b[name]) and torch.allclose(mean[name], (a[name] + b[name]) / 2)
-    assert len(list(kept.glob("labels/*/*"))) == len(DIALOGUES)
+    kept, name = corpus / "model/checkpoints", "spans.opening.weight"
+    first = tuple(Stage(name, {"own": 1}, step_subwords=40) for name in "ab")
+
+    def weights(stage):
+        return torch.load(max(kept.glob(f"{stage}-*.pt"), key=lambda p: p.stat().st_mtime))[
+            "trained"
+        ][name]
+
+    def teacher_and_student(*start_from):
+        stages = (*first, Stage("last", {"raw": 1}, start_from=start_from, head_rate=1e-5))
+        trainer = Trainer(Recipe("tiny", corpora, stages, TINY), corpus, corpus / "model", "cpu")
+        trainer.train()
+        teacher = Resolver(kept / "teacher", device="cpu")
+        labels = [[e.spans for e in document.entities] for document in trainer._documents["raw"]]
+        assert labels == [[e.spans for e in teacher.resolve(d).entities] for d in DIALOGUES]
+        return torch.tensor(load_file(kept / "teacher/weights.safetensors")[name]).float(), weights(
+            3
+        )
+
+    teacher, student = teacher_and_student("a", "b")
+    mean = (weights(1) + weights(2)) / 2
+    assert (weights(1) - mean).abs().max() > 5e-4
+    assert torch.allclose(teacher, mean, atol=1e-4) and 0 < (student - mean).abs().max() < 1e-4
+    # With another start, the teacher of the first run must not come back.
+    assert torch.allclose(teacher_and_student("a")[0], weights(1), atol=1e-4)
 
 
 def test_singletons_can_be_left_out(tmp_path, resolver):

@@ -1,0 +1,1 @@
+"""Training the rewriter, and measuring it."""

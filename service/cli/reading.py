@@ -1,0 +1,25 @@
+"""Reading a command's one input, and saying what it was read as."""
+
+from __future__ import annotations
+
+import io
+import sys
+from pathlib import Path
+
+from dialcoref.service.cli.console import say
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.files import STANDARD_INPUT, read_stream
+from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.summary import Summary
+
+
+def read_input(file: Path | None, format: str | None, columns: Columns) -> list[Document]:
+    if file is None or str(file) == "-":
+        if sys.stdin.isatty():
+            say("Type `Name: text` lines, then Ctrl-D.")
+        name, content = STANDARD_INPUT, sys.stdin.buffer.read()
+    else:
+        name, content = str(file), file.read_bytes()
+    documents = list(read_stream(io.BytesIO(content), name, format, columns))
+    say(f"Read {name} as {Summary.of(documents)}.")
+    return documents

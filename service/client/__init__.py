@@ -1,0 +1,1 @@
+"""Calls a dialcoref server from Python."""

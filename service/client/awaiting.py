@@ -1,0 +1,90 @@
+"""The client for asyncio."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterable
+from typing import Any, Self
+
+import httpx
+
+from dialcoref.model.rewriting.result import Rewrite
+from dialcoref.service.client import calls
+from dialcoref.service.client.errors import UnavailableError
+from dialcoref.service.jobs.status import Job
+from dialcoref.ua_format.chat_logs import ChatLog
+from dialcoref.ua_format.document import Document
+
+
+class AsyncClient:
+    """As `Client`, with calls to await."""
+
+    def __init__(
+        self, url: str, *, api_key: str | None = None, timeout: float = 30, retries: int = 2
+    ) -> None:
+        self._http = httpx.AsyncClient(**calls.connection(url, api_key))
+        self._timeout, self._retries = timeout, retries
+
+    async def _send(self, call: calls.Call[calls.Answer]) -> calls.Answer:
+        attempts = calls.Attempts(call, self._timeout, self._retries)
+        while True:
+            try:
+                return attempts.answer(await self._http.send(attempts.request(self._http)))
+            except (httpx.TransportError, UnavailableError) as failure:
+                await asyncio.sleep(attempts.wait_after(failure))
+
+    async def rewrite(
+        self,
+        messages: ChatLog,
+        *,
+        min_confidence: float | None = None,
+        context: str | Iterable[str] = (),
+    ) -> Rewrite:
+        return await self._send(calls.rewrite(messages, min_confidence, context))
+
+    async def resolve(self, document: Document | ChatLog) -> Document:
+        return await self._send(calls.resolve(document))
+
+    async def info(self) -> dict[str, Any]:
+        return await self._send(calls.info())
+
+    async def submit_job(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        from_format: str | None = None,
+        to_format: str | None = None,
+        speaker_column: str | None = None,
+        text_column: str | None = None,
+    ) -> Job:
+        columns = {"speaker_column": speaker_column, "text_column": text_column}
+        return await self._send(
+            calls.submit_job(path, {"from": from_format, "to": to_format, **columns})
+        )
+
+    async def job(self, id: str) -> Job:
+        return await self._send(calls.job(id))
+
+    async def wait_for_job(self, id: str, *, timeout: float | None = None) -> Job:
+        """Raises `TimeoutError` if it has not ended by then."""
+        waits = iter(calls.polling_waits(timeout))
+        while not (job := await self.job(id)).has_ended:
+            await asyncio.sleep(next(waits))
+        return job
+
+    async def job_result(self, id: str) -> bytes:
+        return await self._send(calls.job_result(id))
+
+    async def delete_job(self, id: str) -> None:
+        """Cancels a live job, or erases an ended one."""
+        await self._send(calls.delete_job(id))
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()

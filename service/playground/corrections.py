@@ -1,0 +1,93 @@
+"""The entities that the page sends back, as a document's own and as files."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from dialcoref.model.english.naming import best_mention, entity_name
+from dialcoref.ua_format.document import Document, Entity, Span, crossing_spans
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.exports import brat
+from dialcoref.ua_format.formats.base import EntityBuilder
+from dialcoref.ua_format.messages import as_messages, span_at
+from dialcoref.ua_format.writing import EXTENSIONS, write_stream
+
+
+class Marked(Struct):
+    """In UTF-16 units. It is widened to whole words."""
+
+    message: int
+    start: int
+    end: int
+    part: int | None = None
+    confidence: float = 1.0
+
+
+class Corrected(Struct):
+    id: str
+    mentions: list[Marked]
+    members: list[str] = []
+    referring: bool = True
+    speaker: str | None = None
+
+
+class SavedFile(Struct):
+    name: str
+    text: str
+
+
+def _span(placed: Document, texts: dict[tuple[int, int | None], str], mark: Marked) -> Span:
+    units = texts.get((mark.message, mark.part), "").encode("utf-16-le", "surrogatepass")
+    start, end = (
+        len(units[: 2 * max(0, at)].decode("utf-16-le", "surrogatepass"))
+        for at in (mark.start, mark.end)
+    )
+    if not (span := span_at(placed, mark.message, mark.part, (start, end))):
+        raise FormatError("a mention needs at least one word")
+    return span
+
+
+def corrected(document: Document, given: Sequence[Corrected]) -> Document:
+    placed, builder, confidences = as_messages(document)[1], EntityBuilder(), dict[Span, float]()
+    texts = {(place.message, place.part): place.content for place in placed.places}
+    starts = {sentence.start for sentence in document.sentences}
+    for entity in given:
+        for mark in entity.mentions:
+            span = _span(placed, texts, mark)
+            if span in confidences:
+                raise FormatError("those words are a mention already")
+            if not starts.isdisjoint(range(span[0] + 1, span[1])):
+                raise FormatError("a mention must stay in one sentence")
+            confidences[span] = mark.confidence
+            builder.add(entity.id, span)
+        for member in entity.members:
+            builder.add_member(entity.id, member, 1)
+        builder.non_referring |= set() if entity.referring else {entity.id}
+    if crossing_spans(confidences, tolerance=1):
+        raise FormatError("a mention may hold another, but not cross it")
+    speakers = {entity.id: entity.speaker for entity in given}
+
+    def described(entity: Entity) -> Entity:
+        return replace(
+            entity,
+            name=entity_name(placed, best_mention(placed, entity.spans) or entity.spans[0]),
+            speaker=speakers[entity.id],
+            confidences=tuple(confidences[span] for span in entity.spans),
+        )
+
+    return document.with_entities(map(described, builder.build()))
+
+
+def saved_files(documents: Sequence[Document], name: str, format: str) -> list[SavedFile]:
+    stem = f"{PurePath(name).stem or 'dialogue'}.annotated"
+    if format == brat.NAME:
+        text, annotation = brat.render(documents)
+        return [SavedFile(f"{stem}.ann", annotation), SavedFile(f"{stem}.txt", text)]
+    stream = io.BytesIO()
+    write_stream(documents, stream, format)
+    return [SavedFile(stem + EXTENSIONS[format][0], stream.getvalue().decode())]

@@ -1,0 +1,41 @@
+"""`version-1/` was trained by the release that wrote that format, and these were its answers."""
+
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from dialcoref import Resolver
+from dialcoref.model.store.architecture import Decoding
+from dialcoref.model.store.folder import ModelFolder, settings_in_digest
+from tests.support import chat
+
+VERSION_1 = Path(__file__).with_name("version-1")
+
+
+def test_a_version_1_folder_answers_as_it_did(tmp_path):
+    resolver = Resolver(VERSION_1, device="cpu", precision="fp32", cache_dir=tmp_path)
+    messages = chat(("Ana", "The van hit the fence."), ("Ben", "Is it still standing?"))
+    van, fence = resolver.resolve(messages).entities
+    assert (van.spans, fence.spans) == (((0, 2),), ((3, 5), (7, 8)))
+    assert fence.confidences == pytest.approx((0.6255, 0.9944), abs=1e-3)
+    rewrite = resolver.rewrite(messages)
+    assert (rewrite.text, rewrite.edits[0].entity) == ("Is the fence still standing?", "e2dc0662")
+
+
+@pytest.mark.parametrize(
+    ("model", "digest"),
+    [
+        (VERSION_1, "7d190b472f1a72506ba5f1f8"),
+        ("base", "3f27b47e77f8991c91b4a294"),
+        ("small", "15723a2b6994fb193e373423"),
+    ],
+)
+def test_a_resolver_keeps_the_digest_that_stored_jobs_name(model, digest):
+    assert ModelFolder.open(model).digest == digest
+
+
+def test_a_new_setting_counts_only_away_from_its_default():
+    later = msgspec.defstruct("Later", [("novelty", int, 0)], bases=(Decoding,), frozen=True)
+    assert settings_in_digest(later()) == settings_in_digest(Decoding())
+    assert settings_in_digest(later(novelty=1)) != settings_in_digest(Decoding())

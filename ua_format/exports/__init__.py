@@ -1,0 +1,1 @@
+"""Layouts that are only written, for other tools to read."""

@@ -1,0 +1,60 @@
+"""A table with a row for each mention, for spreadsheets and data frames."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Iterable
+from itertools import zip_longest
+
+from dialcoref.ua_format.answer import OffsetCounter, mention_at
+from dialcoref.ua_format.document import Document, reading_order
+from dialcoref.ua_format.formats.base import BYTE_ORDER_MARK
+from dialcoref.ua_format.messages import as_messages
+
+SEPARATORS = {"csv": ",", "tsv": "\t"}
+_HEADINGS = "document turn speaker time text start end entity name confidence".split()
+_OPENS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
+
+
+def _as_text(cell: object) -> object:
+    return (
+        f"'{cell}"
+        if isinstance(cell, str) and cell.lstrip(" ").startswith(_OPENS_A_FORMULA)
+        else cell
+    )
+
+
+def _lines(rows: Iterable[Iterable[object]], format: str) -> str:
+    text = io.StringIO()
+    csv.writer(text, delimiter=SEPARATORS[format]).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def header(format: str) -> str:
+    """Without the mark, Excel does not take the file for UTF-8."""
+    return BYTE_ORDER_MARK + _lines([_HEADINGS], format)
+
+
+def render(document: Document, format: str) -> str:
+    placed, count = as_messages(document)[1], OffsetCounter("codepoints")
+    sentence_of = {word: s for s in document.sentences for word in range(s.start, s.end)}
+    numbers = {e.id: n for n, e in enumerate((e for e in document.entities if e.referring), 1)}
+    rows = {}
+    for entity in document.entities:
+        name = entity.name or mention_at(placed, entity.spans[0], count).text
+        for span, confidence in zip_longest(entity.spans, entity.confidences):
+            mention, sentence = mention_at(placed, span, count), sentence_of[span[0]]
+            rows[reading_order(span), entity.id] = (
+                document.id,
+                sentence.turn + 1,
+                sentence.speaker,
+                sentence.time,
+                mention.text,
+                mention.start,
+                mention.end,
+                numbers.get(entity.id),
+                name if entity.referring else None,
+                confidence and round(confidence, 3),
+            )
+    return _lines((rows[key] for key in sorted(rows)), format)

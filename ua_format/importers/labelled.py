@@ -1,0 +1,166 @@
+"""Text in which one pattern opens each turn: a name, and perhaps a time, with separators."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.formats import speakers
+from dialcoref.ua_format.importers.turns import (
+    Dialogue,
+    Importer,
+    Input,
+    Turn,
+    dialogue,
+    joined_cues,
+)
+from dialcoref.ua_format.stamps import DATE, STAMP, TIME, bare
+
+_TITLE_LINES = 8
+_NAME = r"(?P<name>[^\s:\[\]<>][^:\[\]<>\t]{0,59}?)"
+_ALONE = rf"(?:#{{1,6}} )?(?:\*\*)?{_NAME}(?:\*\*)?"
+_ONLY_TIME = re.compile(STAMP)
+_INVISIBLE = dict.fromkeys(map(ord, "\u200e\u200f\u202a\u202c"))
+
+
+@dataclass(frozen=True)
+class _Layout:
+    opener: re.Pattern[str]
+    noise: re.Pattern[str]
+    """Lines and turns that nobody said."""
+    least_share: float
+    """Of the lines, those that must open a turn. Above 0, some name must also come twice."""
+    has_cues: bool = False
+    is_telling: bool = False
+    """No other layout has such lines, however the rest of the file looks."""
+
+    def match(self, line: str) -> re.Match[str] | None:
+        match = self.opener.match(line.translate(_INVISIBLE))
+        if not match or not (name := match.groupdict().get("name")):
+            return match
+        is_alone = match.end() == len(match.string) and not match[0].endswith(":")
+        return match if not (is_alone or self.least_share) or speakers.is_name(name) else None
+
+    def recognises(self, source: Input) -> bool:
+        lines = [
+            line
+            for line in source.filled[:200]
+            if not self.noise.fullmatch(line.translate(_INVISIBLE))
+        ]
+        matches = [self.match(line) for line in lines]
+        first = next((n for n, match in enumerate(matches[:_TITLE_LINES]) if match), None)
+        if first is None:
+            return False
+        others = [line for line, match in zip(lines, matches, strict=True) if not match]
+        rivals = speakers.count_turns(others) + sum(map(bool, map(_ONLY_TIME.match, others)))
+        if not self.is_telling and 2 * rivals > len(lines) - len(others) + first:
+            return False
+        names = [match.groupdict().get("name") for match in matches if match]
+        if not self.least_share:
+            return len(names) > 1 or not first
+        is_repeated = len(set(names)) < len(names) or len(names) == len(lines) > 1
+        return is_repeated and len(names) >= self.least_share * (len(lines) - first)
+
+    def turns(self, source: Input) -> Iterator[Turn]:
+        turn, texts, time = None, list[str](), None
+        for line in source.lines:
+            text = line.strip().translate(_INVISIBLE)
+            if _ONLY_TIME.fullmatch(text):
+                time = text
+            elif match := self.match(text):
+                if turn:
+                    yield turn._replace(text="\n".join(texts))
+                fields, said = match.groupdict(), text[match.end() :]
+                turn = Turn(fields.get("name"), "", bare(fields.get("time") or time))
+                texts, time = [] if self.noise.fullmatch(said) else [said], None
+            elif not (text and self.noise.fullmatch(text)):
+                texts.append(line.rstrip().removeprefix("\t"))
+        if turn:
+            yield turn._replace(text="\n".join(texts))
+
+    def read(self, source: Input) -> list[Dialogue]:
+        turns = self.turns(source)
+        return [dialogue(joined_cues(turns) if self.has_cues else turns)]
+
+
+def _layout(opener: str, noise: str = "(?!)", least_share: float = 0, **traits: bool) -> Importer:
+    layout = _Layout(re.compile(opener), re.compile(noise), least_share, **traits)
+    return Importer(layout.recognises, layout.read)
+
+
+_SENT = rf"\[?(?P<time>{DATE},? (?:{TIME}|\d\d?\.\d\d))(?:\]| [-–]) "
+WHATSAPP = _layout(
+    rf"{_SENT}(?P<name>[^:]{{1,60}}): ?",
+    rf"{_SENT}[^:]*|<[^<>]*(?:omitted|attached)[^<>]*>|\w+ omitted|null"
+    r"|(?:This|You) (?:message was deleted|deleted this message)\.?"
+    r"|Messages and calls are end-to-end.*",
+    is_telling=True,
+)
+ZOOM_CHAT = _layout(
+    rf"(?P<time>{STAMP})\s+(?i:from)\s+{_NAME}(?:\s+(?i:to)\s+[^:]{{1,80}}?)?\s*:\s*",
+    is_telling=True,
+)
+IRC = _layout(
+    rf"(?:(?P<time>{STAMP})\s+)?<[ @+%~&]?(?!(?:p|b|i|h\d|li|div|html|head|body|title)>)"
+    r"(?P<name>[^\s<>/!?=]{1,40})>\s+",
+    rf"(?:{STAMP}\s+)?(?:\*{{1,3}}|-!-|===|-->|<--|---) .*",
+    is_telling=True,
+)
+WEB_CHAT = _layout(
+    r"(?:#{1,6} )?(?:\*\*)?(?P<name>You|ChatGPT|Claude|Gemini|Copilot|Assistant|User)"
+    r"(?i: said| responded):?(?:\*\*)?:?$",
+    r"Copy|Edit|Copy code|CopyEdit|Share|Skip to content"
+    r"|Thought for .{1,20}|\w+ can make mistakes\..*",
+    is_telling=True,
+)
+NUMBERED_LINES = _layout(
+    rf"#?\d{{1,6}}[.):]?\s+(?:(?P<time>{STAMP})\s+)?{_NAME}\s*:\s*", least_share=0.3
+)
+OTTER = _layout(
+    rf"{_ALONE}(?:,|\s+[-–—|•])?\s+(?P<time>{STAMP})$",
+    r"Transcribed by .*|.{1,60} (?:started|stopped) transcription",
+)
+TIME_THEN_NAME = _layout(rf"(?P<time>{STAMP})(?:\s+[-–—|])?\s+{_ALONE}$")
+SEPARATED_LINES = _layout(
+    rf"(?:(?P<time>{STAMP})(?:\s+[-–—|])?\s+)?\[?{_NAME}(?:\]|\s[-–—|]|>)\s+", least_share=0.5
+)
+TIMED_LINES = _layout(rf"(?P<time>{STAMP})\s+(?=\S)", has_cues=True)
+_NAMED = _Layout(re.compile(rf"{_ALONE}$"), re.compile("(?!)"), 0)
+
+
+def _names_alone(source: Input) -> Counter[str]:
+    """Short lines that open a block and have text after them, if the file starts with one."""
+    lines = ["", *(line.strip() for line in source.lines)]
+    names = Counter(
+        match["name"]
+        for before, line in zip(lines, lines[1:-1], strict=False)
+        if (match := _NAMED.match(line))
+        and (not before or before[-1] in ".?!" or _ONLY_TIME.fullmatch(before))
+    )
+    opening = (match["name"] for match in map(_NAMED.match, source.filled[:3]) if match)
+    return names if any(name in names for name in opening) else Counter()
+
+
+def _has_names_alone(source: Input) -> bool:
+    names = _names_alone(source)
+    return len(names) > 1 and speakers.count_turns(source.filled) < names.total()
+
+
+def _named_lines(source: Input) -> list[Dialogue]:
+    names = _names_alone(source)
+    is_conversation = max(names.values(), default=0) > 1 or speakers.is_chatbot_paste(names)
+    if not (is_conversation or source.is_named):
+        raise FormatError(
+            f"{quoted(', '.join(names))} may be speakers or headings. Choose with "
+            "--from named-lines or --from prose"
+        )
+    known = "|".join(map(re.escape, names))
+    pattern = re.compile(rf"(?:#{{1,6}} )?(?:\*\*)?(?P<name>{known})(?:\*\*)?$")
+    return _Layout(pattern, _NAMED.noise, 0).read(source)
+
+
+NAMED_LINES = Importer(_has_names_alone, _named_lines)
+PROSE = Importer(lambda _: False, lambda source: [dialogue([Turn(None, source.text)])])
