@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools results ablations extensions
+.PHONY: demo test lint tools results rewriting ablations extensions faults fuzz endurance
 
 demo: .venv/installed
 	$(BIN)/dialcoref resolve examples/map.txt
@@ -25,6 +25,12 @@ tools:
 DATA ?= ../shared/data
 results: .venv/installed
 	$(BIN)/python benchmarks/accuracy.py $(DATA)
+
+rewriting: .venv/installed
+	$(BIN)/python benchmarks/rewriting.py $(DATA)
+
+faults fuzz endurance: .venv/installed-dev tools
+	$(BIN)/python -m benchmarks.$@
 
 ablations: .venv/installed-dev
 	$(BIN)/python benchmarks/ablations.py $(DATA) out/ablations

@@ -6,6 +6,9 @@ x-dialcoref: &dialcoref
     context: .
     dockerfile: deploy/Dockerfile
     target: cpu
+    args:
+      MODELS: ${DIALCOREF_MODELS:-}
+      PRECISION: ${DIALCOREF_PRECISION:-}
   environment:
     DIALCOREF_REDIS_URL: redis://redis:6379/0
     # Without a value, each is passed on from your shell or from .env, if it is set there.

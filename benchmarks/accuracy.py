@@ -1,18 +1,15 @@
 """Prints the tables of docs/accuracy.md. Usage: accuracy.py DATA [MODEL...]"""
 
 import json
-import re
 import sys
 from pathlib import Path
 
 from dialcoref import Document, Entity, Resolver, Sentence, read_documents, score
-from dialcoref.model.english.lexicon import FUNCTION_WORDS
 from dialcoref.model.store.folder import shipped_names
 from dialcoref.ua_format.scoring import bootstrap
 from dialcoref.ua_format.scoring.links import pronoun_accuracy
 
 TEST_SETS = {"LIGHT": "light_test", "Persuasion": "Persuasion_test", "AMI": "AMI_test_partial"}
-THIRD_PERSON = {"it", "its", "they", "them", "their", "he", "him", "his", "she", "her"}
 MUDOCO_DIALOGUES_A_DOMAIN = 40
 
 
@@ -43,28 +40,6 @@ def mudoco(data: Path) -> list[Document]:
     return documents
 
 
-def words_of(text: str) -> set[str]:
-    return set(re.findall(r"[a-z0-9]+", text.lower()))
-
-
-def cast(resolver: Resolver, path: Path) -> str:
-    edits = right = needed = mended = 0
-    for topic in json.loads(path.read_text()):
-        messages = []
-        for turn in topic["turn"]:
-            messages.append({"role": "user", "content": turn["raw_utterance"]})
-            manual = words_of(turn["manual_rewritten_utterance"])
-            made = resolver.rewrite(messages).edits
-            verdicts = [words_of(edit.replacement) - FUNCTION_WORDS <= manual for edit in made]
-            edits, right = edits + len(verdicts), right + sum(verdicts)
-            if (words_of(turn["raw_utterance"]) & THIRD_PERSON) - manual:
-                needed, mended = needed + 1, mended + any(verdicts)
-            if turn.get("passage"):
-                messages.append({"role": "assistant", "content": turn["passage"]})
-    precision, recall = 100 * right / max(1, edits), 100 * mended / needed
-    return f"precision {precision:.1f} of {edits} edits, recall {recall:.1f} of {needed} turns"
-
-
 def report(data: Path, model: str) -> None:
     resolver = Resolver(model, device="cpu")
     print(
@@ -89,9 +64,6 @@ def report(data: Path, model: str) -> None:
     ]
     right, counted = map(sum, zip(*counts, strict=True))
     print(f"\nMuDoCo pronouns: {100 * right / counted:.1f}% of {counted}")
-    for year in (2020, 2021):
-        path = data / f"treccastweb/{year}/{year}_manual_evaluation_topics_v1.0.json"
-        print(f"TREC CAsT {year}: {cast(resolver, path)}", flush=True)
 
 
 if __name__ == "__main__":

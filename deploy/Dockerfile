@@ -1,6 +1,9 @@
 # docker build -f deploy/Dockerfile --target cpu -t dialcoref .    (or --target cuda)
 
 FROM python:3.11-slim-bookworm AS base
+# The shipped models to prepare, and a precision other than the device's default.
+ARG MODELS
+ARG PRECISION
 ENV PATH=/opt/dialcoref/venv/bin:$PATH \
     DIALCOREF_CACHE_DIR=/opt/dialcoref/models \
     PYTHONDONTWRITEBYTECODE=1 \
@@ -27,6 +30,7 @@ RUN useradd --uid 10001 --no-create-home dialcoref
 USER 10001
 ENV DIALCOREF_HOST=0.0.0.0 \
     DIALCOREF_HTTP_PORT=8000 \
+    DIALCOREF_PRECISION=$PRECISION \
     HF_HUB_OFFLINE=1
 EXPOSE 8000
 COPY deploy/healthcheck.py /opt/dialcoref/healthcheck.py

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,11 +19,13 @@ from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.editor import Editor
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.runtime.hardware import has_gpu, usable_cores
+from dialcoref.model.runtime.integrity import KNOWN_SENTENCE
 from dialcoref.model.runtime.prepare import PRECISIONS, prepare
 from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
 from dialcoref.model.store.folder import ModelFolder
 from dialcoref.model.store.pretrained import TOKENIZER
+from dialcoref.ua_format.chat_logs import from_messages
 from dialcoref.ua_format.document import Document
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -44,6 +47,8 @@ class ModelChoice:
     """For `resolve_stream`."""
     rewrites: bool = False
     """Load the learned rewriter too, if the model has one."""
+    vectors_on_host: bool = False
+    """For a caller that reads the encoder's output itself."""
 
     def identify(self) -> tuple[str, str]:
         """The model's name and digest, without loading it."""
@@ -85,6 +90,11 @@ class LoadedModel:
         return rules.rewrite(chat, threshold)
 
 
+def known_document() -> Document:
+    """Its speaker is new each time, so that no cache can answer for the model."""
+    return from_messages([{"name": secrets.token_hex(8), "content": KNOWN_SENTENCE}])
+
+
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
     from dialcoref.model.runtime.onnx_backend import OnnxBackend
 
@@ -92,6 +102,8 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
     graphs = prepare(folder.resolver, precision, choice.cache_dir)
     threads = choice.threads or usable_cores()
     backend = OnnxBackend(graphs, manifest.heads, device, threads, choice.read_ahead)
+    if device == "cuda" and not choice.vectors_on_host:
+        backend.keep_vectors_on_device()
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
     ranker = Ranker(
         backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20
@@ -100,8 +112,7 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
     if choice.rewrites and folder.rewriter and (settings := manifest.rewriter):
         graphs = prepare(folder.rewriter, precision, choice.cache_dir)
         editor = Editor(OnnxBackend(graphs, settings.heads, device, threads), cutter, settings)
-    logger.info("Running %s on %s in %s.", manifest.name, device, precision)
-    return LoadedModel(
+    loaded = LoadedModel(
         manifest.name,
         folder.digest,
         device,
@@ -111,6 +122,12 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
         backend,
         editor,
     )
+    try:
+        loaded.rewrite(Chat.ending(known_document()))
+    except Exception as error:  # ONNX Runtime's exception classes share no base.
+        raise ModelError(f"{manifest.name} fails on {device}: {error}") from error
+    logger.info("Running %s on %s in %s.", manifest.name, device, precision)
+    return loaded
 
 
 def load(choice: ModelChoice) -> LoadedModel:
@@ -120,7 +137,9 @@ def load(choice: ModelChoice) -> LoadedModel:
         engine = SalienceEngine(Salience())
         return LoadedModel(SALIENCE, SALIENCE, "cpu", None, _SALIENCE_MIN_CONFIDENCE, engine)
     folder = ModelFolder.open(choice.model)
-    if choice.device != "cpu" and has_gpu():
+    if choice.device != "cpu" and choice.precision == "int8" and has_gpu():
+        logger.warning("int8 has no CUDA kernels, so it runs on the CPU. Use fp16 on a GPU.")
+    elif choice.device != "cpu" and has_gpu():
         try:
             return _load_on("cuda", folder, choice)
         except ModelError as error:

@@ -84,13 +84,13 @@ def _part(part: Any, field: str) -> ContentPart:
         return ContentPart("tool_result")
     if _get(part, "thought"):
         return ContentPart("thinking")
-    if (kind or "text") not in _TEXT_TYPES or text is None:
+    if text is None:
         return ContentPart(kind or "other")
     if not isinstance(text, _PLAIN):  # The Assistants API wraps it.
         text = _get(text, "value")
     if not isinstance(text, str):
         raise MessageError(f"{field}.text", "expected a string")
-    return ContentPart(text=text)
+    return ContentPart(text=text) if (kind or "text") in _TEXT_TYPES else ContentPart(kind)
 
 
 def _parts(given: Iterable[Any], field: str) -> list[ContentPart]:
@@ -142,7 +142,7 @@ def _message(item: Any, field: str) -> Message:
         role, name = of_author, None
     if role in ("system", "tool") or (not role and _UNSPOKEN_TYPE.fullmatch(kind or "")):
         return Message(role=role or "tool")
-    content, has_speaker = _content(holder, field), role is not None or name is not None
+    content, has_speaker = _content(holder, field), (role, spelling, name) != (None, None, None)
     unknown: Iterable[Any] = ()
     if content is None and isinstance(holder, Mapping) and holder.keys().isdisjoint(TEXT_KEYS):
         unknown = holder.keys() - _WITHOUT_TEXT

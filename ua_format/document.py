@@ -102,7 +102,7 @@ class Document:
     """One for each word if the document was made from raw text, else empty."""
     source: Source | None = field(default=None, repr=False, compare=False)
     relations: tuple[Relation, ...] = field(default=(), compare=False, kw_only=True)
-    """Between mentions, as a resolver found them. `Entity.members` sums up those of `member-of`."""
+    """As a resolver found them or a file has them. Only `Entity.members` is written to files."""
 
     def with_entities(
         self, entities: Iterable[Entity], relations: Iterable[Relation] = ()

@@ -131,7 +131,7 @@ def named(document: Document, id: str) -> Document:
     if document.id != UNTITLED or id == UNTITLED or not (source := document.source):
         return document
     read = replace(source.document, id=id)
-    return replace(read, source=replace(source, document=read, has_id=False))
+    return replace(document, id=id, source=replace(source, document=read, has_id=False))
 
 
 def read_stream(
@@ -153,7 +153,11 @@ def read_stream(
         for number, block in enumerate(reader.split(lines), 1):
             if max_words:
                 _check_size(block, layout, max_words, first_line)
-            document = reader.parse(block, first_line)
+            try:
+                document = reader.parse(block, first_line)
+            except FormatError as error:
+                error.line = error.line or first_line
+                raise
             if document.id != UNTITLED and seen.setdefault(document.id, first_line) != first_line:
                 where = f" on line {seen[document.id]}" * (layout in FORMATS)
                 raise FormatError(

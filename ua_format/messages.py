@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice, pairwise
 from threading import Lock
 from typing import NamedTuple
@@ -152,10 +153,7 @@ def turns_as_messages(document: Document) -> tuple[list[Message], Document]:
             places.append(Place(len(messages), None, start, start + len(word), content))
             start += len(word) + 1
         messages.append(Message(name=sentences[0].speaker, content=content, time=sentences[0].time))
-    placed = Document(
-        document.id, document.words, document.sentences, document.entities, (*places,)
-    )
-    return messages, placed
+    return messages, replace(document, places=tuple(places), source=None)
 
 
 def as_messages(document: Document) -> tuple[list[Message], Document]:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO
 
 from dialcoref.ua_format.document import Document
@@ -78,10 +80,14 @@ def atomic_output(path: FilePath) -> Iterator[IO[bytes]]:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+        # Collected in a file without a name, so that a run that is killed leaves nothing behind.
+        with TemporaryFile(dir=target.parent) as collected:
+            yield collected
+            collected.seek(0)
+            with partial.open("xb") as stream:
+                shutil.copyfileobj(collected, stream)
+                stream.flush()
+                os.fsync(stream.fileno())
         if target.exists():
             partial.chmod(target.stat().st_mode)
         partial.replace(target)

@@ -141,3 +141,21 @@ def write_encoder(
     opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
     path.write_bytes(model.SerializeToString())
+
+
+def slicer_graph() -> bytes:
+    """Cuts one window out of a padded batch, without leaving the device."""
+    value = helper.make_tensor_value_info
+    inputs = [value("batch", TensorProto.FLOAT, ["windows", "padded", "width"])]
+    inputs += [value(name, TensorProto.INT64, [2]) for name in ("starts", "ends")]
+    nodes = [
+        helper.make_node("Slice", ["batch", "starts", "ends"], ["window"]),
+        helper.make_node("Flatten", ["window"], ["hidden"], axis=2),
+    ]
+    output = value("hidden", TensorProto.FLOAT, ["subwords", "width"])
+    graph = helper.make_graph(nodes, "slicer", inputs, [output])
+    opsets = [helper.make_opsetid("", OPSET)]
+    model: bytes = helper.make_model(
+        graph, opset_imports=opsets, ir_version=IR_VERSION
+    ).SerializeToString()
+    return model

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import sys
+import io
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from pathlib import Path
 from threading import get_ident
@@ -23,20 +24,45 @@ from dialcoref.model.ranking.backend import (
     Outputs,
 )
 from dialcoref.model.ranking.windows import Integers
-from dialcoref.model.runtime.prepare import ENCODER_GRAPH
-from dialcoref.model.store.folder import graph_files
+from dialcoref.model.runtime import integrity
+from dialcoref.model.store.folder import ENCODER_GRAPH, graph_files
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH_SUBWORDS = 8192
 # Few distinct shapes let the GPU reuse its memory plans and kernels.
 _GPU_LENGTH_STEP = 64
-_ERRORS_ONLY = 3
+_ERRORS_ONLY, _FATAL_ONLY = 3, 4
 # One thread decodes for all lanes, and each holds a window's activations.
 _MOST_LANES = 16
 _WINDOWS_AHEAD_A_LANE = 4
 
 
-def _session(path: Path, provider: str, threads: int) -> Any:
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Without CUDA's libraries ONNX Runtime prints a page of errors, partly to standard output."""
+    onnxruntime.set_default_logger_severity(_FATAL_ONLY)
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        onnxruntime.set_default_logger_severity(_ERRORS_ONLY)
+
+
+def _start_cuda() -> None:
+    with contextlib.suppress(PackageNotFoundError):
+        version("onnxruntime"), version("onnxruntime-gpu")
+        raise ModelError(
+            "both `onnxruntime` and `onnxruntime-gpu` are installed, and overwrite each other. Run "
+            "`pip uninstall onnxruntime onnxruntime-gpu`, then "
+            "`pip install 'onnxruntime-gpu[cuda,cudnn]'`."
+        )
+    if _CUDA not in onnxruntime.get_available_providers():
+        raise ModelError("this build of ONNX Runtime has no CUDA support")
+    with _quietly():
+        onnxruntime.preload_dlls()
+
+
+def _session(path: Path | bytes, provider: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = _ERRORS_ONLY
@@ -47,13 +73,12 @@ def _session(path: Path, provider: str, threads: int) -> Any:
     # On a CPU this fusion is slower than the operators that it replaces.
     unwanted = {"SkipLayerNormFusion"} if provider == _CPU else set()
     try:
-        # ONNX Runtime prints its fallbacks to standard output, where results belong.
-        with contextlib.redirect_stdout(sys.stderr):
+        with _quietly() if provider == _CUDA else contextlib.nullcontext():
             session = onnxruntime.InferenceSession(
                 path, options, providers=[provider], disabled_optimizers=unwanted
             )
     except Exception as error:  # Its exception classes share no base.
-        raise ModelError(f"cannot load {path}: {error}. Delete {path.parent} and retry.") from error
+        raise ModelError(f"ONNX Runtime cannot load the model: {error}") from error
     session.disable_fallback()
     if provider not in session.get_providers():
         raise ModelError(
@@ -75,10 +100,7 @@ class OnnxBackend:
         they share one, and a longer wait for any one. Only one thread may then call the backend.
         """
         if device == "cuda":
-            if _CUDA not in onnxruntime.get_available_providers():
-                raise ModelError("this build of ONNX Runtime has no CUDA support")
-            with contextlib.redirect_stdout(sys.stderr):
-                onnxruntime.preload_dlls()
+            _start_cuda()
         provider = _CUDA if device == "cuda" else _CPU
         self._lanes = (
             min(threads, _MOST_LANES) if read_ahead and device == "cpu" and threads > 1 else 0
@@ -96,6 +118,25 @@ class OnnxBackend:
         self.batch_subwords = _GPU_BATCH_SUBWORDS if self._pads and device == "cuda" else 0
         self._clock = thread_time if self._lanes else perf_counter
         self._encoder_seconds: dict[int, float] = defaultdict(float)
+        self._device, self._provider, self._slicer = device, provider, None
+        integrity.check_answer(graphs, self._encode([integrity.known_ids(graphs)])[0], device)
+        self._encoder_seconds.clear()
+
+    def keep_vectors_on_device(self) -> None:
+        """`encode` then gives ONNX Runtime's own values, which only `run` can read."""
+        if self._pads:
+            from dialcoref.model.runtime.encoder_graph import slicer_graph
+
+            self._slicer = _session(slicer_graph(), self._provider, 1)
+
+    def _on_device(self, session: Any, given: dict[str, Any]) -> Any:
+        binding = session.io_binding()
+        for name, value in given.items():
+            is_array = isinstance(value, np.ndarray)
+            (binding.bind_cpu_input if is_array else binding.bind_ortvalue_input)(name, value)
+        binding.bind_output(session.get_outputs()[0].name, self._device)
+        session.run_with_iobinding(binding)
+        return binding.get_outputs()[0]
 
     @property
     def encoder_seconds(self) -> float:
@@ -121,17 +162,37 @@ class OnnxBackend:
         if self._pads:
             longest = int(lengths.max() + -lengths.max() % _GPU_LENGTH_STEP)
             padded = np.stack([np.pad(ids, (0, longest - len(ids))) for ids in windows])
-            given = {"ids": padded, "positions": np.arange(longest), "lengths": lengths}
-            hidden = self._encoder.run(None, given)[0]
+            hidden = self._encode_batch(
+                {"ids": padded, "positions": np.arange(longest), "lengths": lengths}
+            )
         else:
             feeds = ({"ids": ids[None], "positions": np.arange(len(ids))} for ids in windows)
             hidden = [self._encoder.run(None, given)[0][0] for given in feeds]
         self._encoder_seconds[get_ident()] += self._clock() - started
-        return [states[:length] for states, length in zip(hidden, lengths, strict=True)]
+        return hidden
+
+    def _encode_batch(self, given: dict[str, Any]) -> list[Floats]:
+        lengths = given["lengths"].tolist()
+        if not self._slicer:
+            return [s[:n] for s, n in zip(self._encoder.run(None, given)[0], lengths, strict=True)]
+        batch = self._on_device(self._encoder, given)
+        corners = (
+            {"starts": np.array([row, 0]), "ends": np.array([row + 1, n])}
+            for row, n in enumerate(lengths)
+        )
+        return [self._on_device(self._slicer, {"batch": batch, **corner}) for corner in corners]
 
     def run(self, head: str, given: Given) -> Outputs:
         session, offered = self._heads[head], given._asdict()
         # A graph has only the inputs that its network uses.
         feed = {value.name: offered[value.name] for value in session.get_inputs()}
         names = [value.name for value in session.get_outputs()]
-        return dict(zip(names, session.run(names, feed), strict=True))
+        outputs = session.run(names, feed)
+        if any(np.isnan(output).any() for output in outputs):  # As after an overflow in fp16.
+            raise ModelError("the model's scores are not numbers; try `--precision fp32`")
+        return dict(zip(names, outputs, strict=True))
+
+
+def known_answer(graphs: Path) -> Floats:
+    """On the CPU, which runs every precision."""
+    return OnnxBackend(graphs, (), "cpu", 1).encode([integrity.known_ids(graphs)])[0]

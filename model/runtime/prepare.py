@@ -12,10 +12,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from dialcoref.model.errors import ModelError
+from dialcoref.model.runtime import integrity
 from dialcoref.model.store import pretrained
-from dialcoref.model.store.folder import StoredNetwork
+from dialcoref.model.store.folder import ENCODER_GRAPH, StoredNetwork
 
-ENCODER_GRAPH = "encoder.onnx"
 PRECISIONS = ("int8", "fp16", "fp32")
 # Raise it whenever the same model would be written as different graphs.
 _GRAPH_VERSION = 1
@@ -31,6 +31,7 @@ def _write_graphs(network: StoredNetwork, precision: str, target: Path) -> None:
     import onnx
 
     from dialcoref.model.runtime.encoder_graph import write_encoder
+    from dialcoref.model.runtime.onnx_backend import known_answer
 
     changes = network.tensors()
     tokenizer = pretrained.fetch(network.encoder, pretrained.TOKENIZER)
@@ -46,20 +47,26 @@ def _write_graphs(network: StoredNetwork, precision: str, target: Path) -> None:
                 model.graph.initializer.append(constant)
                 model.graph.input.remove(value)
         onnx.save(model, target / file.name)
+    integrity.write_record(target, known_answer(target))
 
 
 def prepare(
     network: StoredNetwork, precision: str, cache_dir: str | os.PathLike[str] | None = None
 ) -> Path:
-    """The folder of runnable graphs. If it is there already, nothing is written or downloaded."""
+    """The folder of runnable graphs. If it is there and whole, nothing is written or downloaded."""
     cache = Path(cache_dir or default_cache_dir())
     target = cache / f"{network.digest[:16]}-{precision}-v{_GRAPH_VERSION}"
-    if target.is_dir():
+    if integrity.is_whole(target):
+        return target
+    is_unchecked = target.is_dir() and not integrity.has_record(target)
+    if is_unchecked and not os.access(cache, os.W_OK):
         return target
     try:
         cache.mkdir(parents=True, exist_ok=True)
         with FileLock(target.with_suffix(".lock")):
-            if not target.is_dir():
+            if not integrity.is_whole(target):
+                if integrity.has_record(target):
+                    logger.warning("%s is damaged, and is made again.", target)
                 logger.info(
                     "Preparing %s in %s. This happens once, and downloads %s if it is not here.",
                     network.name,
@@ -71,11 +78,16 @@ def prepare(
                 partial.mkdir()
                 try:
                     _write_graphs(network, precision, partial)
+                    shutil.rmtree(target, ignore_errors=True)
                     partial.rename(target)
                 finally:
                     shutil.rmtree(partial, ignore_errors=True)
+    except ModelError:
+        if not is_unchecked:  # An offline host keeps what an earlier release prepared.
+            raise
     except OSError as error:
         raise ModelError(
+            f"{f'{target} is damaged; ' * target.is_dir()}"
             f"cannot prepare the model in {cache}: {error.strerror or error}. Set "
             "DIALCOREF_CACHE_DIR to a writable folder, or run `dialcoref prepare` beforehand."
         ) from error

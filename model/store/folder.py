@@ -21,6 +21,8 @@ from dialcoref.model.store.manifest import Manifest, read_manifest
 from dialcoref.ua_format.writing import atomic_output
 
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+ENCODER_GRAPH = "encoder.onnx"
+"""In a folder of prepared graphs."""
 REWRITER = "rewriter"
 TRUNK = "trunk.safetensors"
 """In the rewriter's folder, if the resolver has since been trained on: its weights as they were."""

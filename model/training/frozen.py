@@ -19,7 +19,9 @@ from dialcoref.model.store.folder import WEIGHTS, ModelFolder
 class FrozenEncoder:
     def __init__(self, folder: ModelFolder, device: str, threads: int | None) -> None:
         self.folder = folder
-        self._backend = load(ModelChoice(folder.path, device, threads=threads)).backend
+        self._backend = load(
+            ModelChoice(folder.path, device, threads=threads, vectors_on_host=True)
+        ).backend
         self._encoded: dict[bytes, Floats] = {}
 
     def copy_into(self, network: Network) -> None:

@@ -8,8 +8,10 @@ import logging
 import signal
 import socket
 import threading
+from contextlib import suppress
 from typing import Any
 
+import redis
 import uvicorn
 from litestar import Litestar, Router
 from litestar.connection import ASGIConnection
@@ -93,6 +95,9 @@ def serve(
 
     def load_model() -> None:
         try:
+            if backend.jobs:
+                with suppress(redis.RedisError):  # It may come up later, and is checked again then.
+                    backend.jobs.store.check_version()
             backend.loaded = load(choice)
             settle_heap()
             address = f"[{host}]" if family == socket.AF_INET6 else host

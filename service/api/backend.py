@@ -12,7 +12,7 @@ import msgspec
 
 from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.engine.protocol import Engine, Stepper, Steps, Work
-from dialcoref.model.loading import LoadedModel, ModelChoice
+from dialcoref.model.loading import LoadedModel, ModelChoice, known_document
 from dialcoref.model.rewriting import rules
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.result import Rewrite
@@ -32,6 +32,7 @@ from dialcoref.ua_format.messages import Message
 
 Body = TypeVar("Body")
 _LARGEST_BODIES_AT_ONCE = 32
+_FAILURES_BEFORE_DOUBT = 3
 
 
 class Backend:
@@ -57,6 +58,17 @@ class Backend:
         if self.loaded is None:
             raise Problem(Kind.MODEL_NOT_READY, "the model is still loading", {"Retry-After": "2"})
         return self.loaded
+
+    async def check_ready(self) -> None:
+        """After repeated failures the known sentence decides, so bad input cannot turn it off."""
+        engine = self.model.engine
+        if self.scheduler.failures_in_a_row >= _FAILURES_BEFORE_DOUBT:
+            try:
+                ticket = self.scheduler.submit(engine, engine.begin(known_document()))
+                await asyncio.wrap_future(ticket.done)
+            except Exception:
+                detail = "the model keeps failing; the log has the cause"
+                raise Problem(Kind.MODEL_NOT_READY, detail, {"Retry-After": "5"}) from None
 
     @asynccontextmanager
     async def admitted(self, request: AnyRequest, schema: type[Body]) -> AsyncIterator[Body]:

@@ -36,17 +36,31 @@ _REWRITE_EXAMPLE = {
         {"role": "user", "content": "Does it cover skiing?"},
     ]
 }
-_PART = {"type": "object", "properties": {"type": {"type": "string"}, "text": {"type": "string"}}}
+_LABEL = {"type": ["string", "integer", "null"]}
+_TEXT = {"type": ["string", "null"]}
 _MESSAGE = {
     "title": "Message",
     "description": "In OpenAI's shape. Anthropic's, LangChain's and others are read too.",
     "type": "object",
-    "required": ["role", "content"],
     "properties": {
-        "role": {"type": "string"},
-        "name": {"type": ["string", "null"]},
-        "content": {"type": ["string", "array", "null"], "items": _PART},
+        "role": _LABEL,
+        "name": _LABEL,
+        "content": {
+            "type": ["string", "array", "null"],
+            "items": {"type": ["string", "object"], "properties": {"type": _TEXT, "text": _TEXT}},
+        },
     },
+    "anyOf": [
+        {"required": ["content"], "properties": {"content": {"type": ["string", "array"]}}},
+        *(
+            {
+                "required": [key],
+                "properties": {key: {"type": ["string", "integer"]}},
+                "anyOf": [{"required": ["content"]}, {"maxProperties": 1}],
+            }
+            for key in ("role", "name")
+        ),
+    ],
 }
 _LOG = {
     "description": f"Oldest first. It may also be named {', '.join(LOG_KEYS[1:])}.",

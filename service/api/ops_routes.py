@@ -20,7 +20,7 @@ async def live() -> Health:
 
 @get("/health/ready")
 async def ready(request: AnyRequest) -> Health:
-    _ = backend_of(request).model
+    await backend_of(request).check_ready()
     return Health("ready")
 
 

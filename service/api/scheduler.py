@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 from dialcoref.model.engine.protocol import Stepper, Steps, advance_first
+from dialcoref.model.salience.engine import SalienceEngine
 from dialcoref.service.api.problems import overloaded
 
 _LONG_TOKENS = 1024
@@ -37,6 +38,7 @@ class Scheduler:
         self._changed = threading.Condition()
         self._seconds_a_token = 1e-3
         self._closed = False
+        self.failures_in_a_row = 0
         self._thread = threading.Thread(target=self._run, name="model", daemon=True)
         self._thread.start()
 
@@ -93,10 +95,13 @@ class Scheduler:
         try:
             served = batch[: advance_first(batch[0].engine, [ticket.work for ticket in batch])]
         except Exception as error:
+            self.failures_in_a_row += 1
             if batch[0].done.set_running_or_notify_cancel():
                 batch[0].done.set_exception(error)
             return
         seconds = perf_counter() - started
+        if not isinstance(batch[0].engine, SalienceEngine):
+            self.failures_in_a_row = 0
         tokens -= sum(ticket.work.remaining for ticket in batch)
         self._seconds_a_token += 0.1 * (seconds / max(1, tokens) - self._seconds_a_token)
         with self._changed:

@@ -68,9 +68,9 @@ def _is_ready(client: httpx.Client) -> bool:
         return False
 
 
-def _seconds(client: httpx.Client, messages: Sequence[Turn]) -> float:
+def _seconds(client: httpx.Client, messages: Sequence[Turn], route: str = "resolve") -> float:
     started = perf_counter()
-    client.post("/v1/resolve", json={"messages": messages}).raise_for_status()
+    client.post(f"/v1/{route}", json={"messages": messages}).raise_for_status()
     return perf_counter() - started
 
 
@@ -84,6 +84,21 @@ def measure(choice: ModelChoice, turns: Sequence[Turn], requests: int) -> dict[s
             times = [1000 * _seconds(client, dialogue[:count]) for count in counts]
             figures[f"{name}_turn_p50_ms"] = float(np.percentile(times, 50))
             figures[f"{name}_turn_p95_ms"] = float(np.percentile(times, 95))
+
+        # Under other names, so that neither route finds the other's work in the cache.
+        rounds = {
+            route: [turn | {"name": f"{turn['name']} {route}"} for turn in dialogue[: EARLY.stop]]
+            for route in ("resolve", "rewrite")
+        }
+        timed = [
+            [_seconds(client, own[:count], route) for route, own in rounds.items()]
+            for count in range(EARLY.start - 1, EARLY.stop)
+        ]
+        resolving, rewriting = 1000 * np.array(timed[1:]).T
+        figures["rewrite_p50_ms"], figures["rewrite_p95_ms"] = np.percentile(
+            rewriting, [50, 95]
+        ).tolist()
+        figures["rewrite_time_over_resolve"] = float(rewriting.sum() / resolving.sum())
 
         def short_dialogue(label: str, number: int) -> list[Turn]:
             # Fresh speakers' names keep the cache from answering.

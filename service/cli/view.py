@@ -57,7 +57,9 @@ def view(
         loaded = load(replace(choice, rewrites=True))
     in_order = [document for _, document in pairs]
     for key, document in pairs:
-        opened = open_document(document.with_entities(key.entities), in_order)
+        opened = open_document(
+            document.with_entities(key.entities, key.relations or document.relations), in_order
+        )
         stored = stored_resolution(replace(opened.document, entities=document.entities))
         resolution = loaded.resolve(opened.document) if loaded else stored
         chat = Chat.ending(resolution.document, "utf16")

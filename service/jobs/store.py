@@ -1,39 +1,42 @@
-"""A job's state in Redis, and its tasks in dramatiq's queue.
+"""A job's state in Redis, and its tasks.
 
 Format version 1, under `dialcoref:v1:`:
 
 - `job:<id>`: a hash of the counters, and of `name:N`, `words:N` and `input:N` or `output:N` for
-  each document. `job:<id>:errors`: a hash from N to the cause.
+  each document. `format:N` overrides the job's `input_format`, and `original:N` is the input of a
+  result that cannot be read back. `job:<id>:errors`: a hash from N to the cause.
+- `tasks:<digest>`: a stream with an entry for each document that a model has still to do. A job
+  without the field `streamed` has no entries yet, and a worker adds them.
 - `active`: a hash from each live job's id to the words left in it. `events`: totals for metrics.
 - `workers:<digest>`: the workers of a model, scored by when they were last seen.
 
-The job's hash is the truth. A task is only a prompt to look at it, so a repeated task does no
-harm and a lost one is sent again.
+Redelivery is the stream's: a task that its worker stops touching is claimed by another, and Redis
+counts the deliveries. The job's hash is the truth, so a repeated task does no harm.
 """
 
 from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import dramatiq
 import redis
-from dramatiq.brokers.redis import RedisBroker
 from redis.backoff import ConstantBackoff
 from redis.retry import Retry
 
 from dialcoref.service.jobs import scripts
 from dialcoref.service.jobs.status import DocumentError, Job, Status
-from dialcoref.ua_format.files import named, parse_document
+from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.files import FORMATS, named, parse_document
 from dialcoref.ua_format.writing import document_text, encode
 
 PREFIX = "dialcoref:v1"
-ACTOR = "annotate_document"
-LEASE_SECONDS = 8
+_SILENT_TASK_MILLISECONDS, _WAIT_MILLISECONDS = 8000, 1000
+_MOST_WORKERS = 10_000
+_CONSUMER = "worker"  # Whose a task is does not matter, only whether it is being touched.
 _JOB_ID = re.compile(r"[0-9a-f]{32}")
 _LIVE_JOB_SECONDS = 30 * 24 * 3600
 _UNADMITTED_JOB_SECONDS = 600
@@ -76,9 +79,18 @@ class Load:
     events: dict[str, int]
 
 
-def queue_name(digest: str) -> str:
-    """Each model has a queue of its own, so two never mix in one result."""
-    return f"documents-{digest}"
+@dataclass(frozen=True)
+class Task:
+    id: bytes
+    digest: str
+    job: str
+    index: int
+    attempt: int
+
+
+def _stream(digest: str) -> str:
+    """Each model has one of its own, so two never mix in one result."""
+    return f"{PREFIX}:tasks:{digest}"
 
 
 def _keys(id: str) -> list[str]:
@@ -102,17 +114,10 @@ class JobStore:
             socket_connect_timeout=1,
             socket_timeout=30 if patient else 5,
         )
-        # These redeliver a killed worker's task in ten seconds; the defaults take minutes.
-        self.broker = RedisBroker(
-            client=self.redis,
-            namespace=f"{PREFIX}:queue",
-            middleware=[],
-            heartbeat_timeout=10_000,
-            maintenance_chance=500_000,
-        )
 
-    def _run(self, script: str, id: str, *arguments: object) -> int:
-        return self.redis.register_script(script)(_keys(id), [id, *arguments]) or 0
+    def _run(self, script: str, id: str, digest: str, *arguments: object) -> int:
+        keys = [*_keys(id), _stream(digest)]
+        return self.redis.register_script(script)(keys, [id, *arguments]) or 0
 
     def fields(self, id: str, *names: str) -> list[str]:
         """Fields of a job's hash; those that are absent are empty."""
@@ -147,6 +152,7 @@ class JobStore:
         }
         with self.redis.pipeline() as transaction:
             counters = {"total": total, "done": 0, "failed": 0, "expiry": expiry_seconds}
+            counters["keeps_originals"] = int(new.format not in FORMATS)
             transaction.hset(_keys(id)[0], mapping=about | counters)
             for index, (name, text, words) in enumerate(new.documents):
                 stored = {"name": encode(name), "input": encode(text), "words": words}
@@ -156,16 +162,9 @@ class JobStore:
             transaction.expire(_keys(id)[0], _UNADMITTED_JOB_SECONDS)
             transaction.execute()
         words = sum(document[2] for document in new.documents)
-        if not self._run(scripts.ADMIT, id, words, max_queued_words, _LIVE_JOB_SECONDS):
+        if not self._run(scripts.ADMIT, id, new.digest, words, max_queued_words, _LIVE_JOB_SECONDS):
             return None
-        # The job is accepted by now: if queueing breaks off, a worker's sweep completes it.
-        with suppress(redis.RedisError):
-            self.enqueue(id, new.digest, range(total))
         return Job(id, "queued", new.model, new.format, total, 0, 0, [])
-
-    def enqueue(self, id: str, digest: str, indices: Iterable[int]) -> None:
-        for index in indices:
-            self.broker.enqueue(dramatiq.Message(queue_name(digest), ACTOR, (id, index), {}, {}))
 
     def job(self, id: str) -> Job:
         names = ("model", "format", "total", "done", "failed", "started", "cancelled")
@@ -186,58 +185,92 @@ class JobStore:
         ]
         return Job(id, status, values[0].decode(), values[1].decode(), total, done, failed, errors)
 
+    def document(self, id: str, index: int) -> Document | None:
+        """One that is still to do, or has failed."""
+        own = (f"{field}:{index}" for field in ("input", "name", "format"))
+        text, name, own_format, format = self.fields(id, *own, "input_format")
+        return named(parse_document(text, own_format or format), name) if text else None
+
     def result(self, id: str) -> Iterator[bytes]:
         """An ended job's file, in pieces. A failed document comes without annotation."""
-        header, total, input_format, format = self.fields(
-            id, "header", "total", "input_format", "format"
-        )
+        header, total, format = self.fields(id, "header", "total", "format")
         yield encode(header)
         for first in range(0, int(total), _RESULT_BATCH):
             indices = range(first, min(int(total), first + _RESULT_BATCH))
             outputs = self.redis.hmget(_keys(id)[0], [f"output:{index}" for index in indices])
             for index, output in zip(indices, outputs, strict=True):
                 if output is None:
-                    text, name = self.fields(id, f"input:{index}", f"name:{index}")
-                    if not text:  # It expired just now. Breaking off tells the client so.
-                        raise UnknownJobError
-                    output = encode(
-                        document_text(
-                            named(parse_document(text, input_format), name).with_entities(()),
-                            format,
-                        )
-                    )
+                    if not (document := self.document(id, index)):
+                        raise UnknownJobError  # It expired just now. Breaking off tells the client.
+                    output = encode(document_text(document.with_entities(()), format))
                 yield output
 
     def cancel_or_erase(self, id: str) -> None:
-        if not self._run(scripts.CANCEL_OR_ERASE, id):
+        if not self._run(scripts.CANCEL_OR_ERASE, id, ""):
             raise UnknownJobError
 
-    def claim(self, id: str, index: int, holder: str) -> int:
-        """Takes or renews a document's lease. Returns the attempt's number, or 0 to leave it be."""
-        return self._run(scripts.CLAIM, id, index, holder, LEASE_SECONDS)
+    def next_task(self, digest: str) -> Task | None:
+        """One that a dead worker left, else a new one. Waits a moment for that."""
+        stream, group, attempt = _stream(digest), scripts.GROUP, 1
+        try:
+            entries: list[Any] = []
+            for taken in self.redis.xpending_range(stream, group, "-", "+", _MOST_WORKERS):
+                if not entries and taken["time_since_delivered"] > _SILENT_TASK_MILLISECONDS:
+                    claim = _SILENT_TASK_MILLISECONDS, [taken["message_id"]]
+                    entries = self.redis.xclaim(stream, group, _CONSUMER, *claim)
+                    attempt = taken["times_delivered"] + 1
+            if not entries:
+                found = self.redis.xreadgroup(
+                    group, _CONSUMER, {stream: ">"}, 1, _WAIT_MILLISECONDS
+                )
+                entries, attempt = found[0][1] if found else [], 1
+        except redis.ResponseError as error:
+            if "NOGROUP" not in str(error):
+                raise
+            with suppress(redis.ResponseError):  # Another worker was first.
+                self.redis.xgroup_create(stream, group, "0", mkstream=True)
+            return None
+        for id, fields in entries:
+            if fields:
+                return Task(id, digest, fields[b"job"].decode(), int(fields[b"index"]), attempt)
+        return None
 
-    def release(self, id: str, index: int) -> None:
-        self._run(scripts.RELEASE, id, index)
+    def start(self, task: Task) -> bool:
+        """False, and the task is gone, if its document is no longer to do."""
+        return bool(
+            self._run(scripts.START, task.job, task.digest, task.id, task.index, task.digest)
+        )
 
-    def finish(self, id: str, index: int, output: str) -> None:
-        self._run(scripts.FINISH, id, index, "done", encode(output))
+    def keep(self, task: Task) -> None:
+        """Shows that its worker is alive."""
+        self.redis.xclaim(_stream(task.digest), scripts.GROUP, _CONSUMER, 0, [task.id], justid=True)
 
-    def fail(self, id: str, index: int, cause: str) -> None:
-        self._run(scripts.FINISH, id, index, "failed", cause)
+    def hand_back(self, task: Task) -> None:
+        self._run(scripts.HAND_BACK, task.job, task.digest, task.id, task.index)
+
+    def _end(self, task: Task, outcome: str, text: bytes) -> None:
+        self._run(
+            scripts.FINISH, task.job, task.digest, task.id, task.index, task.digest, outcome, text
+        )
+
+    def finish(self, task: Task, output: str) -> None:
+        self._end(task, "done", encode(output))
+
+    def fail(self, task: Task, cause: str) -> None:
+        self._end(task, "failed", encode(cause))
 
     def active_jobs(self) -> list[str]:
         return [id.decode() for id in self.redis.hkeys(f"{PREFIX}:active")]
 
-    def take_stalled(self, id: str, seconds: int) -> list[int]:
-        """The unfinished documents of a job that nobody has worked on for that long."""
-        if not self._run(scripts.TAKE_STALLED, id, seconds):
-            return []
-        failed = {int(index) for index in self.redis.hkeys(_keys(id)[1])}
-        inputs = (name[6:] for name in self.redis.hkeys(_keys(id)[0]) if name.startswith(b"input:"))
-        return sorted(set(map(int, inputs)) - failed)
+    def take_up(self, id: str, digest: str) -> None:
+        self._run(scripts.TAKE_UP, id, digest)
 
-    def queue_is_empty(self, digest: str) -> bool:
-        return not self.redis.llen(f"{self.broker.namespace}:{queue_name(digest)}")
+    def move(self, id: str, old_digest: str, model: str, digest: str) -> None:
+        self._run(scripts.MOVE, id, digest, old_digest, model, digest)
+
+    def abandon(self, id: str, digest: str, cause: str) -> None:
+        for index in range(int(self.fields(id, "total")[0] or 0)):
+            self.fail(Task(b"", digest, id, index, 0), cause)
 
     def announce_worker(self, digest: str, worker: str) -> None:
         key, now = f"{PREFIX}:workers:{digest}", self.redis.time()[0]

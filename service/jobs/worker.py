@@ -1,29 +1,32 @@
-"""A worker: annotates one document at a time, and looks after jobs that have stalled."""
+"""A worker: annotates one document at a time, and looks after jobs that no worker's model fits."""
 
 from __future__ import annotations
 
 import logging
+import re
 import secrets
 import signal
 import threading
 import time
 
-import dramatiq
 import redis
 
 from dialcoref.model.loading import LoadedModel
-from dialcoref.service.jobs.store import ACTOR, JobStore, queue_name
-from dialcoref.ua_format.files import named, parse_document
+from dialcoref.service.jobs.store import JobStore, Task
 from dialcoref.ua_format.writing import document_text
 
 MAX_ATTEMPTS = 3
 _TICK_SECONDS = 2
-_STALLED_SECONDS = 15
 _ORPHANED_SECONDS = 60
-_POLL_MILLISECONDS = 25
 _STOP_SECONDS = 8
+_RELEASE_NUMBER = re.compile(r"-\d+$")
 
 logger = logging.getLogger("dialcoref")
+
+
+def _is_release_of(name: str, other: str) -> bool:
+    """As `base-3` is of `base-2`. Two fine-tuned models may share a name and nothing else."""
+    return name != other and _RELEASE_NUMBER.sub("", name) == _RELEASE_NUMBER.sub("", other)
 
 
 class Worker:
@@ -32,89 +35,97 @@ class Worker:
         self._store = JobStore(redis_url, patient=True)
         # Sweeping must not hang while Redis is away, since the same thread waits for signals.
         self._sweeper = JobStore(redis_url)
-        self._stopping = threading.Event()
-        self._current: tuple[str, int, str] | None = None
+        self._stopping, self._connected = threading.Event(), threading.Event()
+        self._current: Task | None = None
         self._orphaned_since: dict[str, float] = {}
 
-    def handle(self, job: str, index: int) -> None:
-        store, holder = self._store, secrets.token_hex(8)
-        # Counted at the start, because a document that kills its worker never reaches an end.
-        attempt = store.claim(job, index, holder)
-        fields = {"fields": {"job": job, "document": index, "attempt": attempt}}
-        if attempt > MAX_ATTEMPTS:
+    def _handle(self, task: Task) -> None:
+        store = self._store
+        fields = {"fields": {"job": task.job, "document": task.index, "attempt": task.attempt}}
+        if not store.start(task):
+            return
+        if task.attempt > MAX_ATTEMPTS:
             logger.error("document abandoned", extra=fields)
-            store.fail(job, index, f"its worker died {MAX_ATTEMPTS} times while on this document")
-        elif attempt:
-            self._current = job, index, holder
+            store.fail(task, f"its worker died {MAX_ATTEMPTS} times while on this document")
+            return
+        if task.attempt > 1:
+            logger.warning("document redelivered", extra=fields)
+        try:
+            self._annotate(task)
+        except redis.RedisError:
+            raise
+        except Exception as error:
+            logger.exception("document failed", extra=fields)
+            store.fail(task, f"the model failed on it ({type(error).__name__})")
+
+    def _annotate(self, task: Task) -> None:
+        store, engine, started = self._store, self._model.engine, time.monotonic()
+        if not (document := store.document(task.job, task.index)):
+            return
+        work = engine.begin(document)
+        while work.remaining:
+            if self._stopping.is_set():
+                store.hand_back(task)
+                return
+            if not store.start(task):
+                return
+            engine.advance([work])
+        (format,) = store.fields(task.job, "format")
+        store.finish(task, document_text(work.result().document, format))
+        milliseconds = round(1000 * (time.monotonic() - started))
+        fields = {"job": task.job, "document": task.index, "ms": milliseconds}
+        logger.info("document done", extra={"fields": fields})
+
+    def _consume(self) -> None:
+        self._connected.wait()
+        while not self._stopping.is_set():
             try:
-                self._annotate(job, index)
+                if task := self._store.next_task(self._model.digest):
+                    self._current = task
+                    self._handle(task)
             except redis.RedisError:
-                logger.exception(
-                    "Redis refused a write; the document will be retried", extra=fields
-                )
-                store.release(job, index)
-            except Exception as error:
-                logger.exception("document failed", extra=fields)
-                store.fail(job, index, f"the model failed on it ({type(error).__name__})")
+                logger.exception("Redis refused a command; any document in hand will be retried")
+                self._stopping.wait(_TICK_SECONDS)
             finally:
                 self._current = None
 
-    def _annotate(self, job: str, index: int) -> None:
-        store, engine, started = self._store, self._model.engine, time.monotonic()
-        text, name, input_format, format = store.fields(
-            job, f"input:{index}", f"name:{index}", "input_format", "format"
-        )
-        if not text:
-            return
-        work = engine.begin(named(parse_document(text, input_format), name))
-        while work.remaining:
-            if self._stopping.is_set():
-                store.release(job, index)
-                store.enqueue(job, self._model.digest, [index])
-                return
-            if store.fields(job, "cancelled", "total")[0]:
-                return
-            engine.advance([work])
-        store.finish(job, index, document_text(work.result().document, format))
-        fields = {"job": job, "document": index, "ms": round(1000 * (time.monotonic() - started))}
-        logger.info("document done", extra={"fields": fields})
-
     def sweep(self) -> None:
-        store, digest = self._sweeper, self._model.digest
-        store.announce_worker(digest, self._id)
-        if current := self._current:
-            store.claim(*current)
+        store, model = self._sweeper, self._model
+        if task := self._current:
+            store.keep(task)
+        store.announce_worker(model.digest, self._id)
         orphaned_since, self._orphaned_since = self._orphaned_since, {}
-        queue_is_empty = store.queue_is_empty(digest)
         for job in store.active_jobs():
-            job_digest, model = store.fields(job, "digest", "model")
-            if job_digest in (digest, ""):
-                if queue_is_empty:
-                    store.enqueue(job, digest, store.take_stalled(job, _STALLED_SECONDS))
-            elif not store.live_workers(job_digest):
+            digest, name, streamed = store.fields(job, "digest", "model", "streamed")
+            if digest in (model.digest, ""):
+                if not streamed:
+                    store.take_up(job, model.digest)
+            elif not store.live_workers(digest):
                 since = self._orphaned_since[job] = orphaned_since.get(job, time.monotonic())
-                if time.monotonic() - since > _ORPHANED_SECONDS:
-                    for index in store.take_stalled(job, 0):
-                        store.fail(
-                            job, index, f"no worker runs this job's model, {model} ({job_digest})"
-                        )
+                # The worker of a later release gets there first.
+                is_later = _is_release_of(model.name, name)
+                if time.monotonic() - since <= _ORPHANED_SECONDS / (1 + is_later):
+                    continue
+                if is_later:
+                    store.move(job, digest, model.name, model.digest)
+                else:
+                    store.abandon(
+                        job, digest, f"no worker runs this job's model, {name} ({digest})"
+                    )
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT, when the document in hand goes back to the queue."""
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self._stopping.set())
-        broker = self._store.broker
-        queue = queue_name(self._model.digest)
-        dramatiq.actor(actor_name=ACTOR, queue_name=queue, broker=broker)(self.handle)
-        consumer = dramatiq.Worker(broker, worker_threads=1, worker_timeout=_POLL_MILLISECONDS)
-        # A task held in reserve would wait here while another worker stands idle.
-        consumer.queue_prefetch = 1
+        # A daemon, because it would wait for ever if Redis is away.
+        consumer = threading.Thread(target=self._consume, daemon=True)
         consumer.start()
         was_connected = None
-        while not self._stopping.is_set():
+        while not self._stopping.is_set() and consumer.is_alive():
             try:
                 if not was_connected:
                     self._sweeper.check_version()
+                    self._connected.set()
                 self.sweep()
             except redis.RedisError as error:
                 if was_connected is not False:
@@ -126,8 +137,6 @@ class Worker:
                 was_connected = True
             self._stopping.wait(_TICK_SECONDS)
         logger.info("Stopping.")
-        # In a thread, because it would wait for ever if Redis is away.
-        stopper = threading.Thread(target=consumer.stop, daemon=True)
-        stopper.start()
-        stopper.join(_STOP_SECONDS)
+        self._connected.set()
+        consumer.join(_STOP_SECONDS)
         logger.info("Stopped.")

@@ -11,11 +11,13 @@ from pathlib import Path
 import msgspec
 
 from dialcoref.service.playground.view import View
-from dialcoref.ua_format.files import read_documents
+from dialcoref.ua_format.files import READABLE, read_documents
+from dialcoref.ua_format.writing import EXTENSIONS
 
 _HERE = Path(__file__).parent
-EXAMPLES = _HERE / "examples.txt"
-_SCRIPTS = ("dom.js", "dialogue.js", "arcs.js", "panels.js", "app.js")
+_EXAMPLES = ("rewrites.txt", "examples.txt")
+_SCRIPTS = """dom judging dialogue arcs panels rewrite navigation server snippets corrections live
+app""".split()
 
 
 def _static(name: str) -> str:
@@ -23,7 +25,7 @@ def _static(name: str) -> str:
 
 
 def _page(data: object) -> str:
-    script = "\n".join(map(_static, _SCRIPTS))
+    script = "\n".join(_static(f"{name}.js") for name in _SCRIPTS)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # With "<" escaped, no text in the data can close its script element.
     embedded = msgspec.json.encode(data).decode().replace("<", "\\u003c")
@@ -35,13 +37,13 @@ def _page(data: object) -> str:
 @cache
 def live_page() -> str:
     examples = []
-    for document in read_documents(EXAMPLES):
+    for document in (d for name in _EXAMPLES for d in read_documents(_HERE / name)):
         assert document.source
         turns = {document.places[s.start].message: (s.speaker, s.start) for s in document.sentences}
         lines = (f"{speaker}: {document.places[word].content}" for speaker, word in turns.values())
         annotated = "".join(document.source.lines)
         examples.append({"title": document.id, "text": "\n".join(lines), "annotated": annotated})
-    return _page({"examples": examples})
+    return _page({"examples": examples, "layouts": READABLE, "formats": list(EXTENSIONS)})
 
 
 def saved_page(title: str, views: Sequence[View]) -> str:

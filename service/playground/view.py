@@ -10,7 +10,13 @@ from msgspec import Struct
 from dialcoref.model.engine.findings import Finding, Resolution, Weighing
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.api.schemas import ResolveAnswer, ResolveRequest, resolve_answer
-from dialcoref.ua_format.answer import EntityAnswer, describe_entities
+from dialcoref.ua_format.answer import (
+    EntityAnswer,
+    Mention,
+    OffsetCounter,
+    describe_entities,
+    mention_at,
+)
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.files import read_stream
 from dialcoref.ua_format.importers.turns import Columns
@@ -39,11 +45,19 @@ class Evaluation(Struct):
     """The page judges each link that it draws against these."""
 
 
+class Link(Struct):
+    kind: str
+    mention: Mention
+    target: Mention
+
+
 class View(Struct):
     read_as: str
     documents: list[str]
     texts: list[Text]
     answer: ResolveAnswer
+    links: list[Link]
+    """Bridging and deixis."""
     rewrite: Rewrite | None
     evaluation: Evaluation | None
 
@@ -85,7 +99,13 @@ def _evaluate(key: Document, response: Document) -> Evaluation:
 
 def describe(opened: Opened, model: str, resolution: Resolution, rewrite: Rewrite | None) -> View:
     key, request = opened.document, ResolveRequest(offsets="utf16", explain=True)
+    count, relations = OffsetCounter("utf16"), {*key.relations, *resolution.document.relations}
     return View(
+        links=[
+            Link(kind, mention_at(key, mention, count), mention_at(key, target, count))
+            for kind, mention, target in sorted(relations)
+            if kind != "member-of" and key.places[target[0]][:2] == key.places[target[1] - 1][:2]
+        ],
         read_as=opened.read_as,
         documents=opened.all_ids,
         texts=opened.messages,

@@ -62,7 +62,7 @@ def image():
         variables = environment(PYTHONPATH="", PATH=system_first + os.environ["PATH"])
         subprocess.run(install, shell=True, cwd=source, check=True, env=variables)
         shutil.rmtree(source)
-        settings = dict(re.findall(r"\b([A-Z_]+)=(\S+)", dockerfile))
+        settings = dict(re.findall(r"\b([A-Z_]+)=(\S*)", dockerfile.replace("$PRECISION", "")))
         yield (
             root,
             {k: v.replace("/opt", name).replace("$PATH", "/usr/bin") for k, v in settings.items()},

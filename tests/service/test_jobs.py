@@ -1,17 +1,20 @@
 """Jobs against a real Redis, with real workers that are killed, restarted and poisoned."""
 
 import json
+import signal
+import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-import httpx
+import psutil
 import pytest
 
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.service.jobs import worker as worker_module
-from dialcoref.service.jobs.store import JobStore, NewJob
+from dialcoref.service.jobs.store import JobStore, NewJob, Task
+from dialcoref.ua_format.writing import document_text
 from tests.support import COMMAND, ROOT, Process, Redis, Server, chat, eventually, free_port, run
 
 FAULTY_WORKER = [sys.executable, Path(__file__).with_name("faulty_worker.py")]
@@ -58,8 +61,17 @@ class Cluster:
 
         return eventually(matching)
 
+    def tasks(self):
+        """The documents that are queued, and those of them that a worker has taken."""
+        stream, client = "dialcoref:v1:tasks:salience", self.redis.client
+        entries = {id: int(fields[b"index"]) for id, fields in client.xrange(stream)}
+        taken = [
+            task["message_id"] for task in client.xpending_range(stream, "workers", "-", "+", 99)
+        ]
+        return list(entries.values()), [entries.get(id) for id in taken]
+
     def wait_until_claimed(self, job, index):
-        eventually(lambda: self.store.fields(job["id"], f"attempts:{index}")[0])
+        eventually(lambda: index in self.tasks()[1])
 
     def result(self, job):
         """Each document's id, and whether it is annotated."""
@@ -159,8 +171,7 @@ def test_a_stopped_worker_hands_its_document_back(cluster):
     eventually(lambda: "Stopping." in worker.log())
     cluster.open_gate()
     assert worker.process.wait(60) == 0
-    assert cluster.store.fields(job["id"], "done", "attempts:0", "lease:0") == ["0", "0", ""]
-    assert not cluster.store.queue_is_empty("salience")
+    assert (cluster.store.job(job["id"]).done, cluster.tasks()) == (0, ([0], []))
     cluster.worker()
     cluster.assert_whole(job)
 
@@ -192,39 +203,18 @@ def test_the_client_rides_out_an_api_restart(cluster, tmp_path):
     assert (tmp_path / "out").read_text().count('"name": "The van"') == 2
 
 
-def test_an_api_killed_halfway_through_queueing(cluster):
-    dying = """
-import os
-from dialcoref.service.cli.main import main
-from dialcoref.service.jobs.store import JobStore
-send = JobStore.enqueue
-JobStore.enqueue = lambda store, id, digest, _: (send(store, id, digest, [0]), os._exit(9))
-main()
-"""
-    arguments = ["--model", "salience", "--redis-url", cluster.redis.url]
-    with (
-        Server(
-            cluster.folder, *arguments, command=[sys.executable, "-c", dying, "serve"]
-        ) as cluster.api,
-        pytest.raises(httpx.TransportError),
-    ):
-        cluster.submit(corpus(TEXT, TEXT, TEXT))
-    cluster.serve(), cluster.worker()
-    (id,) = cluster.store.active_jobs()
-    cluster.assert_whole({"id": id, "total": 3})
-
-
 def test_tasks_delivered_many_times_count_once(cluster):
     cluster.serve()
     job = cluster.submit(corpus(f"STALL. {TEXT}", TEXT))
-    cluster.store.enqueue(job["id"], "salience", [0, 0, 0, 0, 1, 1])
+    for index in (1, 1, 0, 0):
+        cluster.redis.client.xadd("dialcoref:v1:tasks:salience", {"job": job["id"], "index": index})
     cluster.worker(), cluster.worker()
-    cluster.wait(job, done=1)
-    eventually(lambda: cluster.store.queue_is_empty("salience"))
+    eventually(lambda: cluster.tasks()[1] == [0, 0])
     cluster.open_gate()
     cluster.assert_whole(job)
-    cluster.store.finish(job["id"], 0, "late")
+    cluster.store.finish(Task(b"", "salience", job["id"], 0, 1), "late")
     cluster.assert_whole(job)
+    eventually(lambda: cluster.tasks() == ([], []))
 
 
 def test_documents_that_raise_or_kill_their_worker_spoil_no_other(cluster):
@@ -248,6 +238,87 @@ def test_a_job_whose_model_no_worker_runs_fails_instead_of_mixing(cluster, monke
     monkeypatch.setattr(worker_module, "_ORPHANED_SECONDS", 0)
     worker.sweep()
     assert "old-1" in cluster.store.job(job.id).errors[0].detail
+
+
+@pytest.mark.parametrize("format", ["jsonl", "conll-ua", "csv"])
+def test_a_half_done_job_is_done_again_by_the_next_release_of_its_model(
+    cluster, monkeypatch, format
+):
+    documents = [(f"d{n}", line, 7) for n, line in enumerate(corpus(TEXT, TEXT).splitlines(True))]
+    old, fresh = (
+        cluster.store.submit(NewJob(name, digest, "jsonl", format, "", documents), 100, 60)
+        for name, digest in (("salience-1", "0123"), ("salience", "salience"))
+    )
+    unannotated = document_text(cluster.store.document(old.id, 0), format)
+    cluster.store.finish(Task(b"", "0123", old.id, 0, 1), unannotated)
+    monkeypatch.setattr(worker_module, "_ORPHANED_SECONDS", -1)
+    worker_module.Worker(load(ModelChoice("salience")), cluster.redis.url).sweep()
+    cluster.store.finish(Task(b"", "0123", old.id, 1, 1), "from a worker that woke up late")
+    cluster.worker()
+    eventually(lambda: not cluster.store.active_jobs())
+    assert cluster.store.job(old.id).model == "salience"
+    assert b"".join(cluster.store.result(old.id)) == b"".join(cluster.store.result(fresh.id))
+
+
+def test_a_full_redis_takes_no_job_and_can_be_freed(cluster):
+    http, client = cluster.serve().http, cluster.redis.client
+    ended = cluster.submit(corpus(TEXT))
+    with cluster.worker():
+        cluster.wait(ended, status="done")
+    live = cluster.submit(corpus(TEXT))
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + 2**20)
+    assert cluster.submit(corpus(TEXT * 2000), 429)["limit"] == "maxmemory"
+    client.config_set("maxmemory", 1)
+    assert cluster.result(ended) == [("d0", True)]
+    assert http.delete(f"/v1/jobs/{live['id']}").status_code == 204
+    cluster.wait(live, status="cancelled")
+    assert [http.delete(f"/v1/jobs/{job['id']}").status_code for job in (ended, live)] == [204, 204]
+    assert not client.keys("dialcoref:v1:job:*")
+
+
+@pytest.mark.parametrize("framing", ["length", "chunks", "a length that fits the part"])
+def test_an_abandoned_upload_is_no_job(cluster, framing):
+    api = cluster.serve()
+    part = (
+        b'--b\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n'
+        + corpus(TEXT).encode()
+    )
+    head = b"POST /v1/jobs HTTP/1.1\r\nHost: x\r\nContent-Type: multipart/form-data; boundary=b\r\n"
+    if framing == "chunks":
+        sent = head + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n" % (len(part), part)
+    else:
+        sent = head + b"Content-Length: %d\r\n\r\n%s" % (
+            len(part) + 500 * (framing == "length"),
+            part,
+        )
+    with socket.create_connection(("127.0.0.1", api.port)) as client:
+        client.sendall(sent)
+    eventually(lambda: api.metric('requests_total{method="POST",route="/v1/jobs"'))
+    assert not cluster.store.active_jobs()
+
+
+def test_huge_documents_and_many_empty_ones_are_refused_in_little_memory(cluster):
+    api = cluster.serve("--max-job-documents", 50)
+    assert cluster.submit(corpus(*[""] * 51), 422)["limit"] == "max_job_documents"
+    server = psutil.Process(api.process.pid)
+    for process in (server, *server.children()):
+        cap = process.memory_info().data + 400 * 2**20
+        process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
+    assert cluster.submit(corpus("a b, " * 3_600_000), 422)["limit"] == "max_job_document_words"
+    nested = "# entities = inline\nA: " + "{a " * 5000 + "".join(f"b|{n}}} " for n in range(5000))
+    assert "over 100 mentions" in cluster.submit(nested, 422)["detail"]
+
+
+def test_chat_is_answered_while_every_job_route_waits_for_a_frozen_redis(cluster):
+    api = cluster.serve()
+    job = cluster.submit(corpus(TEXT))
+    cluster.redis.process.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor(64) as pool:
+        waiting = [pool.submit(api.http.get, f"/v1/jobs/{job['id']}") for _ in range(64)]
+        eventually(lambda: len(psutil.Process(api.process.pid).net_connections()) > 64)
+        assert api.post("resolve", chat(TEXT))["entities"]
+        assert not any(request.done() for request in waiting)
+        cluster.redis.process.send_signal(signal.SIGCONT)
 
 
 def test_a_job_stored_in_format_1_is_finished(cluster):

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -128,6 +129,45 @@ def test_a_long_request_starves_nobody_and_is_dropped_when_abandoned(server):
     eventually(lambda: server.metric('refusals_total{reason="client-gone"}'))
     assert server.metric("queue_tokens") == 0
     assert server.metric('refusals_total{reason="overloaded"}') == 1
+
+
+def test_stalled_bodies_hold_no_place_and_time_out(tmp_path):
+    limits = "--max-open-requests", 2, "--max-read-seconds", 3
+    with Server(tmp_path, "--model", "salience", *limits) as server, ExitStack() as stack:
+        stalled = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+            for _ in range(8)
+        ]
+        for client in stalled:
+            client.sendall(b"POST /v1/resolve HTTP/1.1\r\nHost: x\r\nContent-Length: 99\r\n\r\n{")
+        assert server.post("resolve", chat("The lamp broke."))["entities"]
+        assert {client.recv(12) for client in stalled} == {b"HTTP/1.1 408"}
+
+
+BREAKABLE = """
+import pathlib, sys
+from dialcoref.model.runtime.onnx_backend import OnnxBackend
+from dialcoref.service.cli.main import main
+broken, encode = pathlib.Path(sys.argv.pop(1)), OnnxBackend.encode
+factor = lambda: float("nan") if broken.exists() else 1
+OnnxBackend.encode = lambda *given: [vectors * factor() for vectors in encode(*given)]
+main()
+"""
+
+
+def test_a_model_that_keeps_failing_is_not_ready_until_it_works_again(tmp_path):
+    command = [sys.executable, "-c", BREAKABLE, tmp_path / "broken", "serve"]
+    with Server(tmp_path, "--model", "small", command=command) as server:
+        (tmp_path / "broken").touch()
+        for number in range(3):
+            server.post("resolve", chat(f"Lamp {number} broke."), 500)
+        assert not server.is_ready()
+        at_start = subprocess.run(
+            [*command, "--model", "small", "--port", "0"], capture_output=True
+        )
+        assert at_start.returncode == 1 and b"not numbers" in at_start.stderr
+        (tmp_path / "broken").unlink()
+        assert server.is_ready()
 
 
 def test_sigterm_drains(tmp_path, resolver):

@@ -1,15 +1,40 @@
 """The page in a real browser, against a real server."""
 
-import json
 import subprocess
+import sys
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import MAP, ROOT, Server, program, run
+from dialcoref import read_documents
+from dialcoref.ua_format.answer import describe_entities
+from dialcoref.ua_format.messages import as_messages
+from dialcoref.ua_format.writing import EXTENSIONS
+from tests.support import (
+    COMMAND,
+    MAP,
+    ROOT,
+    Process,
+    Redis,
+    Server,
+    environment,
+    eventually,
+    program,
+    run,
+)
 
 EXAMPLE = ROOT / "examples/shop.conllua"
 HOSTILE = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1>"
+RELATED = """# newdoc id = a
+1 Houses @ (EntityID=1|MarkableID=m1) _ (EntityID=1-DD|MarkableID=d1
+2 creak @ _ _ )
+
+3 Doors @ (EntityID=2|MarkableID=m2) (MarkableID=m2|Rel=poss|MentionAnchor=m1|EntityAnchor=1) _
+4 stick @ _ _ _
+
+5 That @ (EntityID=3|MarkableID=m3) _ (EntityID=1-DD|MarkableID=m3)
+6 hurts @ _ _ _
+""".replace("@", "_ _ _ _ _ _ _ _")
 expect.set_options(timeout=120_000)
 
 
@@ -34,42 +59,175 @@ def page(browser):
 @pytest.fixture
 def live(page, server):
     page.goto(server.url)
-    expect(page.locator("#arcs .winner")).to_have_count(1)
+    expect(page.locator("#verdict")).to_be_visible()
     return page
 
 
 def resolve(page, text):
     page.fill("#text", text)
     page.get_by_role("button", name="Resolve", exact=True).click()
+    expect(page.locator("#status")).not_to_have_text("Resolving…")
 
 
-def test_resolving_shows_mentions_arcs_chains_and_the_rewrite(live):
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def labels(page):
+    return page.locator(".mention").evaluate_all("boxes => boxes.map((box) => box.dataset.label)")
+
+
+def test_resolving_shows_mentions_arcs_and_chains(live):
     resolve(live, MAP)
     expect(live.locator(".mention")).to_have_text(["I", "you", "the map", "I", "it", "you", "it"])
     live.locator(".mention").nth(4).click()
     expect(live.locator("#arcs path")).to_have_count(4)
     expect(live.locator("#why .winner")).to_contain_text("★ the map")
-    expect(live.locator("#why")).to_contain_text("4 candidates · margin")
+    expect(live.locator("#why")).to_contain_text("4 candidates · the winner leads by")
     widths = [
         float(path.get_attribute("stroke-width")) for path in live.locator("#arcs path").all()
     ]
     assert widths == sorted(widths) and widths[0] < widths[-1]
     live.locator(".entity", has_text="A (speaker)").click()
     expect(live.locator(".in-chain")).to_have_text(["I", "you"])
-    live.click("#rewrite-box summary")
-    expect(live.locator("#rewrite")).to_have_text("I lost the map. Can you resend the map?")
     expect(live.locator("#scores")).not_to_contain_text("CoNLL")
 
 
-def test_the_curl_call_works_as_shown(live):
+def test_the_page_opens_on_a_rewrite_with_its_source_and_no_score(live):
+    expect(live.locator("#scores")).to_have_text("base-2")
+    live.select_option("#example", label="An ordinal")
+    expect(live.locator("#before del")).to_have_text("the second one")
+    expect(live.locator("#rewrite")).to_have_text("Does Zed run on Linux?")
+    expect(live.locator("#edits")).to_contain_text("from “Zed” in turn 2")
+    live.select_option("#example", label="Small talk is left alone")
+    expect(live.locator("#verdict")).to_have_text("standalone")
 
+
+@pytest.mark.parametrize("route", ["rewrite", "resolve"])
+@pytest.mark.parametrize("language", ["curl", "Python"])
+def test_the_copied_call_works_as_shown(live, route, language):
+    live.context.grant_permissions(["clipboard-read", "clipboard-write"])
     resolve(live, "A: The van's lid broke. $HOME `id`\nB: Fix it.")
-    expect(live.locator("#curl")).to_contain_text("lid broke")
-    command = (
-        live.locator("#curl").text_content().replace("curl", f"{program('curl')} --noproxy '*'", 1)
+    live.click("#snippet-box summary")
+    live.select_option("#route", route), live.select_option("#language", language)
+    press(live, "Copy")
+    expect(live.locator("#copy")).to_have_text("Copied")
+    code = live.evaluate("navigator.clipboard.readText()")
+    command = [sys.executable, "-c", code]
+    if language == "curl":
+        command = ["sh", "-c", code.replace("curl", program("curl"), 1)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(no_proxy="*"))
+    assert {"rewrite": "Fix the van's lid.", "resolve": "The van's lid"}[route] in done.stdout
+
+
+def test_typed_text_survives_an_example_and_a_reload_and_marks_the_panels_stale(live):
+    live.fill("#text", MAP)
+    expect(live.locator("body")).to_have_class("stale")
+    live.select_option("#example", label="An ordinal")
+    live.select_option("#example", label="Your own text")
+    expect(live.locator("#text")).to_have_value(MAP)
+    live.reload()
+    expect(live.locator("#text")).to_have_value(MAP)
+    expect(live.locator(".number")).to_have_text(["1", "2"])
+
+
+def test_it_says_what_it_read_or_why_not(live, tmp_path):
+    resolve(live, "You said:\nHi\nChatGPT said:\nHello.\nTip: wave.")
+    expect(live.locator("#read-as")).to_have_text(
+        "Read as web-chat: 2 turns, 2 speakers ('You', 'ChatGPT')."
     )
-    answer = json.loads(subprocess.run(["sh", "-c", command], capture_output=True).stdout)
-    assert "The van's lid" in [entity["name"] for entity in answer["entities"]]
+    resolve(live, "The van broke.")
+    expect(live.locator("#status")).to_contain_text("No speakers were found")
+    (tmp_path / "a.txt").touch()
+    live.set_input_files("#file", tmp_path / "a.txt")
+    expect(live.get_by_role("alert")).to_have_text("a.txt is empty.")
+    dropped = live.evaluate_handle(
+        "t => { const d = new DataTransfer(); d.items.add(new File([t], 'a.csv')); return d }",
+        "Orator,Remark\nAl,The van broke.\n",
+    )
+    live.dispatch_event("body", "drop", {"dataTransfer": dropped})
+    expect(live.get_by_role("alert")).to_contain_text("--speaker-column")
+    live.fill("#speaker-column", "Orator"), live.fill("#text-column", "Remark")
+    live.press("#text-column", "Enter")
+    expect(live.locator(".speaker")).to_have_text(["Al"])
+
+
+def test_corrections_can_be_undone_and_downloaded_in_every_format(live, tmp_path):
+    def corrected(mention, action, expected, entity=None):
+        if mention is not None:
+            live.locator(".mention").nth(mention).click()
+        if entity:
+            live.select_option("#target", label=entity)
+        press(live, action)
+        eventually(lambda: "".join(labels(live)) == expected)
+
+    live.get_by_label("Salience rules").check()
+    resolve(live, "A: 🎉 The van hit the fence. It fell.\nB: Paint it red.")
+    assert labels(live) == list("1211")
+    corrected(2, "Move there", "1221", "2 the fence")
+    corrected(1, "Merge with it", "1111", "1 The van")
+    corrected(2, "Split from here", "1122")
+    corrected(0, "Delete", "211")
+    corrected(None, "Undo", "1122")
+    live.fill("#search", "PAIN")
+    expect(live.locator("#matches")).to_have_text("1 of 1")
+    corrected(None, "Add selected words", "11232")
+    live.locator(".bubble").last.evaluate(
+        "bubble => getSelection().setBaseAndExtent(bubble.lastChild, 1, bubble.lastChild, 4)"
+    )
+    corrected(None, "Add selected words", "112324")
+    expected = [["The van", "the fence"], ["It", "it"], ["Paint"], ["red"]]
+    for format in EXTENSIONS:
+        live.select_option("#format", format)
+        with live.expect_download() as download:
+            press(live, "Download")
+        saved = download.value.path()
+        assert download.value.suggested_filename.endswith(EXTENSIONS[format][0])
+        if format in ("csv", "tsv", "brat"):
+            assert "the fence" in saved.read_text()
+        else:
+            (document,) = read_documents(saved)
+            assert [
+                [document.text(span) for span in e.spans] for e in document.entities
+            ] == expected
+
+
+def test_each_mark_judges_the_arc_that_is_drawn_and_keys_find_the_errors(live):
+    live.get_by_label("Salience rules").check()
+    live.set_input_files("#file", EXAMPLE)
+    expect(live.locator("#scores")).to_contain_text("missed")
+    arcs = live.evaluate(
+        """() => boxesInOrder().map((box) => {
+            select(box.dataset.key);
+            const arc = document.querySelector("#arcs .winner");
+            return [box.dataset.key, box.matches(".wrong"), arc?.dataset.to];
+        })"""
+    )
+    gold, _ = describe_entities(as_messages(next(read_documents(EXAMPLE)))[1])
+    entity = {f"{m.message}.:{m.start}-{m.end}": e.id for e in gold for m in e.mentions}
+    marks = [(wrong, entity.get(key, 0) != entity.get(to, 1)) for key, wrong, to in arcs if to]
+    assert set(marks) == {(True, True), (False, False)}
+    press(live, "Next error")
+    errors = live.locator(".mention.wrong, .mention.missed")
+    live.keyboard.press("e")
+    expect(errors.nth(1)).to_be_focused()
+    live.locator(".mention.missed").first.press("Enter")
+    expect(live.locator("#why")).to_contain_text("Missed. The key's entity")
+    chain = live.locator('.mention[data-label="1"]')
+    chain.first.press("Enter"), live.keyboard.press("n")
+    expect(chain.nth(1)).to_be_focused()
+
+
+def test_a_files_bridging_and_deixis_are_drawn_apart_from_identity(live, tmp_path):
+    (tmp_path / "a.conllua").write_text(RELATED)
+    live.set_input_files("#file", tmp_path / "a.conllua")
+    expect(live.locator(".related")).to_have_text(["Doors", "That"])
+    for index, (kind, said) in enumerate(
+        [("bridges-to", "“Houses”"), ("stands-for", "“Houses creak”")]
+    ):
+        live.locator(".related").nth(index).click()
+        expect(live.locator(f"#arcs path.{kind}")).to_have_count(1)
+        expect(live.locator(f"#why .{kind}")).to_contain_text(said)
 
 
 def test_sliders_flip_the_winner_and_the_error_mark(live):
@@ -85,6 +243,7 @@ def test_sliders_flip_the_winner_and_the_error_mark(live):
 
 
 def test_the_keyboard_reaches_every_mention(live):
+    resolve(live, MAP)
     live.focus("#singletons")
     live.keyboard.press("Tab")
     for key, text in (("Home", "I"), ("ArrowRight", "you"), ("ArrowRight", "the map")):
@@ -140,11 +299,11 @@ def test_an_api_key_and_a_server_that_goes_away(page, tmp_path):
     with Server(tmp_path, "--model", "salience", "--api-key", "k") as server:
         page.goto(server.url)
         expect(page.get_by_role("alert")).to_have_text("This server needs an API key.")
-        for key, message in (("wrong", "That API key is not valid."), ("k", "")):
+        for key, message in (("ключ", "That API key is not valid."), ("k", "")):
             page.fill("#key", key)
             page.press("#key", "Enter")
             expect(page.locator("#error")).to_have_text(message)
-        expect(page.locator(".turn")).to_have_count(4)
+        expect(page.locator(".turn")).to_have_count(3)
     resolve(page, MAP)
     expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
 
@@ -155,10 +314,51 @@ def test_a_saved_view_marks_errors_without_a_server(page, tmp_path):
     page.set_viewport_size({"width": 380, "height": 700})
     page.goto((tmp_path / "view.html").as_uri())
     page.locator(".mention.wrong").first.click()
-    expect(page.locator("#why")).to_contain_text("Wrong: the gold annotation")
+    expect(page.locator("#why .error")).to_contain_text("✗ Wrong")
+    expect(page.locator("#why .error")).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 
-def test_the_api_docs_render_offline(page, server):
-    page.goto(f"{server.url}/docs")
-    expect(page.locator(".opblock-summary-path", has_text="/v1/rewrite")).to_be_visible()
+def test_a_view_refuses_a_key_with_other_words(tmp_path):
+    (tmp_path / "a.txt").write_text(MAP)
+    (tmp_path / "b.txt").write_text(MAP.replace("map", "cap"))
+    failed = run(
+        "view",
+        tmp_path / "a.txt",
+        "--gold",
+        tmp_path / "b.txt",
+        "-o",
+        tmp_path / "a.html",
+        status=1,
+    )
+    assert "'cap' in the key" in failed.stderr
+
+
+@pytest.mark.parametrize("path", ["/docs", "/docs/"])
+def test_a_job_runs_from_the_api_docs(page, tmp_path, path):
+    with Redis(tmp_path) as redis:
+        options = ["--model", "salience", "--redis-url", redis.url]
+        with (
+            Server(tmp_path, *options) as server,
+            Process([*COMMAND, "worker", *options], tmp_path / "log"),
+        ):
+            page.goto(server.url + path)
+
+            def tried(operation):
+                block = page.locator(f"#operations-default-{operation}")
+                block.locator(".opblock-summary-control").click()
+                block.get_by_role("button", name="Try it out").click()
+                return block
+
+            def answer(block):
+                with page.expect_response(lambda response: "/v1/jobs" in response.url) as sent:
+                    block.get_by_role("button", name="Execute").click()
+                return sent.value
+
+            submit = tried("submitJob")
+            submit.locator("input[type=file]").set_input_files(ROOT / "examples/map.txt")
+            id = answer(submit).json()["id"]
+            eventually(lambda: server.http.get(f"/v1/jobs/{id}").json()["status"] == "done")
+            result = tried("getResult")
+            result.get_by_placeholder("id").fill(id)
+            assert "{the map|" in answer(result).text()

@@ -109,6 +109,45 @@ LAYOUTS = {
 }
 
 
+OTHER_EXPORTS = [
+    json.dumps(
+        [
+            {
+                "title": "T",
+                "current_node": "a",
+                "mapping": {
+                    "a": {
+                        "parent": None,
+                        "message": {
+                            "author": {"role": "user"},
+                            "create_time": 1.0,
+                            "content": {"parts": ["Hi"]},
+                        },
+                    }
+                },
+            }
+        ]
+    ),
+    json.dumps(
+        [
+            {
+                "name": "T",
+                "chat_messages": [
+                    {"sender": "human", "text": "", "content": [{"type": "text", "text": "Hi"}]}
+                ],
+            }
+        ]
+    ),
+    json.dumps(
+        {"id": "u", "conversation_id": "T", "speaker": "user", "text": "Hi", "timestamp": 1}
+    ),
+    json.dumps([{"id": "T", "conversations": [{"from": "human", "value": "Hi"}]}]),
+    json.dumps({"id": "T", "contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}),
+    "@UTF8\n@Begin\n*user:\tHi \x151_2\x15\n@End\n",
+    "<user> Hi\n",
+]
+
+
 def read(content, name="talk", format=None, **columns):
     return list(read_stream(io.BytesIO(content.encode()), name, format, Columns(**columns)))
 
@@ -201,6 +240,12 @@ def test_chatgpts_export_gives_the_branch_that_was_shown():
     first, second = read(json.dumps(export))
     assert (first.id, second.id) == ("Chat", "Chat (2)")
     assert turns(first) == [("user", "Hi"), ("assistant", "Hello")]
+
+
+@pytest.mark.parametrize("export", OTHER_EXPORTS)
+def test_an_export_of_one_turn(export):
+    (document,) = read(export, "T")
+    assert (document.id, document.words, document.sentences[0].speaker) == ("T", ("Hi",), "user")
 
 
 def test_a_column_of_ids_makes_several_documents():

@@ -73,3 +73,12 @@ def test_brats_offsets_fit_its_text(tmp_path):
     ] * 2
     assert [shown for *_, shown in mentions] == ["The café", "it", "@it"] * 2
     assert rows[-1] == ["R2", "Coreference Arg1:T5 Arg2:T4"]
+
+
+def test_a_file_that_is_being_written_has_no_name_that_a_kill_could_leave(tmp_path):
+    def documents():
+        yield DOCUMENT
+        assert not list(tmp_path.iterdir())
+
+    write_documents(documents(), tmp_path / "a.jsonl")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]

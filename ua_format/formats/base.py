@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import accumulate
 from typing import Protocol
 
 from dialcoref.ua_format.document import (
@@ -20,6 +21,8 @@ from dialcoref.ua_format.document import (
 from dialcoref.ua_format.errors import FormatError, quoted
 
 BYTE_ORDER_MARK = "\ufeff"
+# Writing deeper nests takes memory in proportion to their square.
+_DEEPEST_NESTING = 100
 _COMMENT = re.compile(r"#([^=]*)(?:=\s*(.*))?", re.DOTALL)
 
 
@@ -181,6 +184,7 @@ class EntityBuilder:
 
     def build(self) -> tuple[Entity, ...]:
         self._refuse_cycles()
+        self._refuse_deep_nesting()
         spans = {id: tuple(sorted(found, key=reading_order)) for id, found in self.spans.items()}
         order = sorted(spans, key=lambda id: reading_order(spans[id][0]))
         rank = {id: index for index, id in enumerate(order)}
@@ -193,6 +197,19 @@ class EntityBuilder:
             )
             for id in order
         )
+
+    def _refuse_deep_nesting(self) -> None:
+        edges = sorted(
+            edge
+            for found in self.spans.values()
+            for start, end in found
+            for edge in ((start, 1), (end, -1))
+        )
+        for (word, _), depth in zip(edges, accumulate(step for _, step in edges), strict=True):
+            if depth > _DEEPEST_NESTING:
+                raise FormatError(
+                    f"word {word + 1} of a document is in over {_DEEPEST_NESTING} mentions"
+                )
 
     def _refuse_cycles(self) -> None:
         try:

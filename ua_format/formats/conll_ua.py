@@ -9,9 +9,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
-from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, reading_order
+from dialcoref.ua_format.document import (
+    UNTITLED,
+    Document,
+    Entity,
+    Relation,
+    Source,
+    Span,
+    reading_order,
+)
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.formats import base
 
@@ -27,6 +37,7 @@ _NON_REFERRING = "-Pseudo"
 _OPENER = "(EntityID="
 _BRACKET = re.compile(r"\(([^()]*)|\)")
 _TEXT_AFTER_CLOSER = re.compile(r"\)[^()@]")
+_BRIDGE = re.compile(r"MarkableID=([^|()]+)[^()]*?MentionAnchor=([^|()@]+)")
 _MIN_ID_WIDTH = 4
 
 
@@ -63,11 +74,13 @@ def _check_row(text: str, cells: list[str], line: int) -> None:
 
 
 class _Markables:
-    """Reads the IDENTITY column."""
+    """Reads the IDENTITY column, or DISCOURSE_DEIXIS, which is written alike."""
 
     def __init__(self) -> None:
         self._entities = base.EntityBuilder()
-        self._open: list[tuple[str, int, int]] = []  # entity, first word, line
+        self._open: list[tuple[tuple[str, str], int, int]] = []  # its ids, first word, line
+        self.spans: dict[str, Span] = {}
+        """By markable id."""
 
     def read(self, cell: str, word: int, line: int) -> None:
         if cell == "_":
@@ -76,14 +89,15 @@ class _Markables:
             raise FormatError(f"cannot read the IDENTITY cell {quoted(cell)}", line)
         for bracket in _BRACKET.finditer(cell):
             if bracket[0] != ")":
-                self._open.append((self._entity(bracket[1], line), word, line))
+                self._open.append((self._ids(bracket[1], line), word, line))
             elif self._open:
-                entity, start, _ = self._open.pop()
+                (entity, markable), start, _ = self._open.pop()
+                self.spans[markable] = start, word + 1
                 self._entities.add(entity, (start, word + 1))
             else:
                 raise FormatError("unbalanced bracket: ')' closes no markable", line)
 
-    def _entity(self, attributes: str, line: int) -> str:
+    def _ids(self, attributes: str, line: int) -> tuple[str, str]:
         pairs = [attribute.partition("=") for attribute in attributes.rstrip("@").split("|")]
         fields = {key: value for key, _, value in pairs}
         entity = fields.get("EntityID")
@@ -93,7 +107,7 @@ class _Markables:
             self._entities.non_referring.add(entity)
         for plural in filter(None, fields.get("ElementOf", "").split(",")):
             self._entities.add_member(plural, entity, line)
-        return entity
+        return entity, fields.get("MarkableID", "")
 
     def finish(self) -> tuple[Entity, ...]:
         if self._open:
@@ -103,11 +117,34 @@ class _Markables:
         return self._entities.build()
 
 
+def _relations(markables: _Markables, rows: Sequence[tuple[int, list[str]]]) -> list[Relation]:
+    """From the rows with either layer. A fault there does not stop identity being read."""
+    spans, deixis = markables.spans, _Markables()
+    relations = [
+        Relation("bridges-to", spans[anaphor], spans[anchor])
+        for _, cells in rows
+        for anaphor, anchor in _BRIDGE.findall(cells[_BRIDGING])
+        if anaphor in spans and anchor in spans
+    ]
+    with suppress(FormatError):
+        for word, cells in rows:
+            deixis.read(cells[_DEIXIS], word, 0)
+        entities = {entity.id: entity for entity in deixis.finish()}
+        for entity in entities.values():
+            said = [entities[member].spans[0] for member in entity.members] or entity.spans[:1]
+            anaphors = entity.spans if entity.members else entity.spans[1:]
+            relations += [
+                Relation("stands-for", span, target) for span in anaphors for target in said
+            ]
+    return relations
+
+
 def parse(lines: Sequence[str], first_line: int) -> Document:
     texts = [base.content(line) for line in lines]
     # Where sentences have ids, a stray blank line is not a boundary.
     blank_ends_sentence = not any(base.comment(text)[0] == "sent_id" for text in texts)
     builder, markables, document_id = base.TextBuilder(), _Markables(), UNTITLED
+    related = []
     for line, text in enumerate(texts, first_line):
         if text.startswith("#"):
             key, value = base.comment(text)
@@ -125,10 +162,13 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
             cells = _cells(text)
             _check_row(text, cells, line)
             markables.read(cells[_IDENTITY], len(builder.words), line)
+            if cells[_BRIDGING] != "_" or cells[_DEIXIS] != "_":
+                related.append((len(builder.words), cells))
             builder.words.append(cells[_FORM])
         elif blank_ends_sentence:
             builder.end_sentence()
-    return builder.build(NAME, document_id, markables.finish(), lines, first_line)
+    document = builder.build(NAME, document_id, markables.finish(), lines, first_line)
+    return replace(document, relations=tuple(_relations(markables, related)))
 
 
 def _identity_cells(entities: Sequence[Entity]) -> dict[int, str]:

@@ -85,3 +85,13 @@ def report(turns: Sequence[FollowUp], rewrites: Sequence[Rewrite]) -> dict[str, 
         "standalone_right": share(lambda _, r: r.verdict == "standalone", is_right),
         "rewritten_right": share(lambda _, r: r.verdict == "rewritten", is_right),
     }
+
+
+def calibration_error(turns: Sequence[FollowUp], rewrites: Sequence[Rewrite]) -> float:
+    """The mean gap between confidence and the share that is right, over five bins, in points."""
+    gaps = [0.0] * 5
+    for turn, rewrite in zip(turns, rewrites, strict=True):
+        gaps[min(4, int(5 * rewrite.confidence))] += rewrite.confidence - turn.is_right(
+            rewrite.text
+        )
+    return _percent(sum(map(abs, gaps)), len(turns))

@@ -1,4 +1,6 @@
-// The middle of the top edge of a mention's first line, relative to the stage.
+const RELATIONS = { "bridges-to": "bridges to", "stands-for": "stands for" };
+
+// The middle of the top edge of a box's or range's first line, relative to the stage.
 function anchor(box) {
   const stage = byId("stage").getBoundingClientRect();
   const line = box.getClientRects()[0];
@@ -20,8 +22,17 @@ function drawArcs(mention, mentions) {
   layer.replaceChildren();
   if (!mention?.box) return;
   const from = anchor(mention.box);
+  for (const { kind, target } of mention.links ?? []) {
+    const to = anchor(rangeOf(target));
+    layer.append(svgElement("path", { d: arcShape(from, to), class: kind, "stroke-width": 2 }));
+    layer.appendChild(svgElement("text", { x: to.x, y: to.y - 5, class: kind })).textContent = RELATIONS[kind];
+  }
+  const candidates = [...(mention.explanation?.candidates ?? [])];
+  const antecedent = antecedentOf(mention, mentions);
+  // "I" can go to its speaker's entity although no candidate of that entity is listed.
+  if (antecedent && !candidates.some(({ chosen }) => chosen)) candidates.unshift({ ...antecedent, score: mention.confidence ?? 1, chosen: true });
   // Weakest first, so that the winner is drawn on top.
-  for (const candidate of (mention.explanation?.candidates ?? []).toReversed()) {
+  for (const candidate of candidates.toReversed()) {
     const box = mentions.get(mentionKey(candidate))?.box;
     if (!box) continue;
     const to = anchor(box);
@@ -29,6 +40,7 @@ function drawArcs(mention, mentions) {
     layer.append(
       svgElement("path", {
         d: arcShape(from, to),
+        "data-to": box.dataset.key,
         class: ruledOut ? "ruled-out" : chosen ? "winner" : "candidate",
         "stroke-width": ruledOut ? 1 : 1 + 4 * score,
         "stroke-opacity": ruledOut ? 0.7 : (chosen ? 0.5 : 0.2) + 0.5 * score,

@@ -7,15 +7,14 @@ function indexView(view) {
   const entities = [...all.filter(isChain), ...all.filter((entity) => !isChain(entity))].map(
     (entity, index) => ({ ...entity, label: String(index + 1), isChain: isChain(entity), hue: 215 + index * GOLDEN_ANGLE }),
   );
-  const wrong = new Map((view.evaluation?.wrong ?? []).map((link) => [mentionKey(link.mention), link]));
   const mentions = new Map();
-  const add = (mention, entity) => {
-    const key = mentionKey(mention);
-    mentions.set(key, { ...mention, key, entity, wrong: wrong.get(key) });
-  };
-  for (const entity of entities) for (const mention of entity.mentions) add(mention, entity);
-  for (const mention of view.answer.non_referring) add(mention, null);
-  return { view, entities, mentions };
+  const add = (mention, entity, rank) => mentions.set(mentionKey(mention), { ...mention, key: mentionKey(mention), entity, rank });
+  for (const entity of entities) entity.mentions.forEach((mention, rank) => add(mention, entity, rank));
+  for (const mention of view.answer.non_referring) add(mention, null, 0);
+  if (view.evaluation) judge(mentions, view.evaluation.gold);
+  for (const [key, links] of Map.groupBy(view.links, (link) => mentionKey(link.mention))) Object.assign(mentions.get(key) ?? {}, { links });
+  const turnNumbers = new Map([...new Set(view.texts.map((text) => text.message))].map((message, index) => [message, index + 1]));
+  return { view, entities, mentions, turnNumbers };
 }
 
 function colour(node, entity) {
@@ -27,13 +26,15 @@ function colour(node, entity) {
 function mentionBox(mention) {
   const { entity } = mention;
   const box = colour(element("span", "mention"), entity);
-  box.classList.toggle("non-referring", !entity);
-  box.classList.toggle("wrong", Boolean(mention.wrong));
-  Object.assign(box.dataset, { key: mention.key, label: entity?.label ?? "∅" });
+  box.classList.toggle("non-referring", !entity && !mention.isMissed);
+  box.classList.toggle("wrong", Boolean(mention.isWrong));
+  box.classList.toggle("related", Boolean(mention.links));
+  box.classList.toggle("missed", Boolean(mention.isMissed));
+  Object.assign(box.dataset, { key: mention.key, label: entity?.label ?? (mention.isMissed ? "missed" : "∅") });
   box.tabIndex = -1;
   box.role = "button";
-  const meaning = entity ? `entity ${entity.label}, ${entity.name}` : "refers to nothing";
-  box.ariaLabel = `${mention.text}: ${meaning}${mention.wrong ? ", wrong link" : ""}`;
+  const meaning = entity ? `entity ${entity.label}, ${entity.name}` : mention.isMissed ? "missed" : "refers to nothing";
+  box.ariaLabel = `${mention.text}: ${meaning}${mention.isWrong ? ", wrong link" : ""}`;
   box.title = meaning;
   mention.box = box;
   return box;
@@ -64,16 +65,17 @@ function bubble(content, mentions) {
   return open[0].node;
 }
 
-function drawDialogue({ view, mentions }, showSingletons) {
+function drawDialogue({ view, mentions, turnNumbers }, showSingletons) {
   for (const mention of mentions.values()) mention.box = null;
-  const shown = [...mentions.values()].filter((m) => showSingletons || m.entity?.isChain || m.wrong);
+  const shown = [...mentions.values()].filter((m) => showSingletons || m.entity?.isChain || isError(m) || m.links);
   const byText = Map.groupBy(shown, textKey);
   const speakers = [...new Set(view.texts.map((text) => text.speaker).filter(Boolean))];
   const turns = document.createDocumentFragment();
   for (const text of view.texts) {
     const side = speakers.indexOf(text.speaker) % 2 === 1 ? "turn reply" : "turn";
     const words = bubble(text.content, byText.get(textKey(text)) ?? []);
-    turns.append(element("li", side, element("div", "speaker", text.speaker ?? ""), words));
+    const about = [element("span", "number", turnNumbers.get(text.message)), element("span", "speaker", text.speaker ?? ""), text.time ?? ""];
+    turns.appendChild(element("li", side, element("div", "about", ...about), words)).dataset.text = textKey(text);
   }
   byId("dialogue").replaceChildren(turns);
 }

@@ -19,3 +19,23 @@ function svgElement(tag, attributes) {
 const textKey = (place) => `${place.message}.${place.part ?? ""}`;
 const mentionKey = (mention) => `${textKey(mention)}:${mention.start}-${mention.end}`;
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+function button(label, onClick, className = "") {
+  const node = element("button", className, label);
+  node.type = "button";
+  node.addEventListener("click", onClick);
+  return node;
+}
+
+const turnOf = (place) => document.querySelector(`.turn[data-text="${textKey(place)}"]`);
+
+// The words at some offsets, whatever boxes they are in.
+function rangeOf(place) {
+  const [walker, range] = [document.createTreeWalker(turnOf(place).querySelector(".bubble"), NodeFilter.SHOW_TEXT), new Range()];
+  for (let position = 0; walker.nextNode(); position += walker.currentNode.length) {
+    const node = walker.currentNode;
+    if (position <= place.start && place.start < position + node.length) range.setStart(node, place.start - position);
+    if (position < place.end && place.end <= position + node.length) range.setEnd(node, place.end - position);
+  }
+  return range;
+}

@@ -5,20 +5,29 @@ function candidateRow(name, score, className) {
   return row;
 }
 
-function drawWhy(mention) {
+function keyVerdict(mention, { mentions, turnNumbers }) {
+  const where = (other) => `“${other.text}” in turn ${turnNumbers.get(other.message)}`;
+  const { gold } = mention;
+  const antecedent = antecedentOf(mention, mentions);
+  const ours = mention.isMissed ? "Missed." : antecedent ? `✗ Wrong: linked to ${where(antecedent)}.` : "✗ Wrong: not linked.";
+  if (!gold) return `${ours} The key has no such mention.`;
+  const link = gold.rank ? `links it to ${where(gold.entity.mentions[gold.rank - 1])}` : "starts with it";
+  return `${ours} The key's entity “${gold.entity.name}” ${link}.`;
+}
+
+function drawWhy(mention, shown) {
   const panel = byId("why");
   if (!mention) {
     panel.replaceChildren(element("p", "note", "Select a mention to see what it could have referred to."));
     return;
   }
-  const { entity, explanation, wrong } = mention;
+  const { entity, explanation } = mention;
   const isFirst = entity && mentionKey(entity.mentions[0]) === mention.key;
-  const verdict = !entity ? " refers to nothing" : isFirst ? ` starts entity ${entity.label}` : ` is entity ${entity.label}, ${entity.name}`;
+  const verdict = mention.isMissed ? "" : !entity ? " refers to nothing" : isFirst ? ` starts entity ${entity.label}` : ` is entity ${entity.label}, ${entity.name}`;
   panel.replaceChildren(element("p", "", element("b", "", `“${mention.text}”`), verdict));
-  if (wrong) {
-    const gold = wrong.gold_antecedent;
-    const right = gold ? `links it to “${gold.text}” in turn ${gold.message + 1}` : "links it to nothing earlier";
-    panel.append(element("p", "error", `✗ Wrong: the gold annotation ${right}.`));
+  if (isError(mention)) panel.append(element("p", "error", keyVerdict(mention, shown)));
+  for (const { kind, target } of mention.links ?? []) {
+    panel.append(element("p", kind, `In the file, it ${RELATIONS[kind]} “${target.text}” in turn ${shown.turnNumbers.get(target.message)}.`));
   }
   if (!explanation) return;
   const rows = explanation.candidates.map(({ text, score, chosen, ruled_out: ruledOut }) =>
@@ -29,7 +38,7 @@ function drawWhy(mention) {
     rows.splice(isFirst ? 0 : rows.length, 0, row);
   }
   const facts = [plural(explanation.considered, "candidate")];
-  if (explanation.margin !== null) facts.push(`margin ${explanation.margin.toFixed(2)}`);
+  if (explanation.lead !== null) facts.push(`the winner leads by ${explanation.lead.toFixed(2)}`);
   if (mention.confidence !== undefined) facts.push(`confidence ${mention.confidence.toFixed(2)}`);
   panel.append(element("ol", "", ...rows), element("p", "note", facts.join(" · ")));
 }
@@ -49,37 +58,14 @@ function drawEntities(entities, showSingletons, onChoose) {
   byId("entities").replaceChildren(list);
 }
 
-function drawScores({ answer, evaluation }) {
+function drawScores({ view: { answer, evaluation }, mentions }) {
   const scores = byId("scores");
   scores.replaceChildren(element("b", "", answer.model));
+  byId("next-error").hidden = ![...mentions.values()].some(isError);
   if (!evaluation) return;
-  const { conll, pronouns, pronouns_right: right, wrong } = evaluation;
+  const { conll, pronouns, pronouns_right: right } = evaluation;
+  const [wrong, missed] = ["isWrong", "isMissed"].map((kind) => [...mentions.values()].filter((mention) => mention[kind]).length);
   scores.append(" · CoNLL F1 ", element("b", "", conll.toFixed(1)));
   if (pronouns) scores.append(" · pronouns ", element("b", "", `${right}/${pronouns} (${Math.round((100 * right) / pronouns)}%)`));
-  scores.append(` · ${plural(wrong.length, "wrong link")}${wrong.length ? ", marked ✗" : ""}`);
-}
-
-function drawRewrite({ rewrite, texts }) {
-  byId("rewrite-box").hidden = !rewrite;
-  if (!rewrite) return;
-  const original = texts.at(-1).content;
-  const parts = [];
-  let position = 0;
-  for (const edit of rewrite.edits) {
-    parts.push(original.slice(position, edit.start), element("ins", "", edit.replacement));
-    position = edit.end;
-  }
-  parts.push(original.slice(position));
-  const left = rewrite.unresolved.map((span) => `“${span.text}”`).join(", ");
-  if (left) parts.push(element("span", "note", `\nLeft unresolved: ${left}`));
-  byId("rewrite").replaceChildren(...parts);
-}
-
-function drawCurl({ texts }, salience, needsKey) {
-  const messages = texts.map(({ speaker, content }) => `  ${JSON.stringify({ name: speaker ?? undefined, content })}`);
-  const options = salience ? `, "salience": ${JSON.stringify(salience)}` : "";
-  const body = `{"explain": true${options}, "messages": [\n${messages.join(",\n")}\n]}`;
-  const key = needsKey ? ' -H "Authorization: Bearer $DIALCOREF_API_KEY"' : "";
-  const address = new URL("v1/resolve", location.href);
-  byId("curl").textContent = `curl ${address}${key} -H 'Content-Type: application/json' --data-binary @- <<'JSON'\n${body}\nJSON`;
+  scores.append(` · ${plural(wrong, "wrong link")}${wrong ? ", marked ✗" : ""} · ${missed} missed`);
 }

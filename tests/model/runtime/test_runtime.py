@@ -12,12 +12,15 @@ import torch
 from safetensors.numpy import load_file
 
 from dialcoref import ModelError, Resolver, from_messages, read_documents, score
+from dialcoref.model import loading
 from dialcoref.model.engine.protocol import finish
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.network.backend import TorchBackend
+from dialcoref.model.network.encoder import Encoder
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
+from dialcoref.model.runtime import integrity, onnx_backend
 from dialcoref.model.runtime.prepare import prepare
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import WEIGHTS, ModelFolder, shipped_names
@@ -69,6 +72,83 @@ def test_the_fp16_graph_matches_torch_in_a_padded_batch(reference, tmp_path):
     assert loaded.engine.advance(works) == 2
     for work, document in zip(works, documents, strict=True):
         assert work.result().document == finish(ranker, ranker.begin(document)).document
+
+
+def test_vectors_that_stay_on_the_device_give_the_same_answers(tmp_path):
+    loaded = load(ModelChoice("small", "cpu", "fp16", cache_dir=tmp_path))
+    loaded.backend.batch_subwords = 4096
+    plain = loaded.resolve(DIALOGUE).findings
+    loaded.backend.keep_vectors_on_device()
+    assert not isinstance(loaded.backend.encode([np.arange(5)])[0], np.ndarray)
+    assert loaded.resolve(DIALOGUE).findings == plain
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_no_value_in_an_encoder_nears_the_largest_in_fp16(name):
+    """A CPU runs the fp16 graph in fp32, so this is looked at in torch."""
+    folder, peaks = ModelFolder.open(name), []
+    cutter = WindowCutter(
+        pretrained.fetch(folder.resolver.encoder, "tokenizer.json"), folder.manifest.architecture
+    )
+    odd = from_messages(chat("." * 40 + " ?! " * 20, "9 " * 30 + "🎉 中文 " * 5))
+    windows = [torch.tensor(next(cutter.cut(document)).ids) for document in (DIALOGUE, odd)]
+
+    def record(module, inputs, output):
+        peaks.extend(
+            v.abs().max().item()
+            for v in (*inputs, output)
+            if torch.is_tensor(v) and v.is_floating_point()
+        )
+
+    for network in folder.networks:
+        encoder = Encoder(pretrained.Checkpoint(network.encoder, network.tensors()), 99, 0).eval()
+        for module in encoder.modules():
+            module.register_forward_hook(record)
+        with torch.no_grad():
+            encoder(windows)
+    assert 10 < max(peaks) < torch.finfo(torch.float16).max / 8
+
+
+@pytest.mark.parametrize("file", ["encoder.data", "tokenizer.json", "links.onnx", "record.json"])
+def test_a_damaged_prepared_model_is_made_again(tmp_path, file):
+    network = ModelFolder.open("small").resolver
+    path = prepare(network, "int8", tmp_path) / file
+    whole = path.read_bytes()
+    path.write_bytes(whole[:100] + bytes(50) + whole[150:])
+    assert prepare(network, "int8", tmp_path) == path.parent and path.read_bytes() == whole
+
+
+def test_a_device_that_gets_the_known_sentence_wrong_is_refused():
+    graphs = prepare(ModelFolder.open("small").resolver, "int8")
+    right = onnx_backend.known_answer(graphs)
+    for wrong in (right[::-1], right * np.nan, right * 0):
+        with pytest.raises(ModelError, match="known sentence"):
+            integrity.check_answer(graphs, wrong, "cuda")
+
+
+def test_int8_on_a_gpu_host_says_that_it_runs_on_the_cpu(monkeypatch, caplog):
+    monkeypatch.setattr(loading, "has_gpu", lambda: True)
+    assert load(ModelChoice("small", "cuda", "int8")).device == "cpu"
+    assert "runs on the CPU" in caplog.text
+
+
+def test_two_builds_of_onnx_runtime_are_named(monkeypatch):
+    monkeypatch.setattr(onnx_backend, "version", lambda _: "1.0")
+    with pytest.raises(ModelError, match="pip uninstall onnxruntime onnxruntime-gpu"):
+        onnx_backend.OnnxBackend(None, (), "cuda", 1)
+
+
+def test_a_gpu_host_without_cudas_libraries_gets_one_line():
+    code = (
+        "import dialcoref.model.loading as loading; loading.has_gpu = lambda: True;"
+        "from dialcoref.service.cli.main import main; main()"
+    )
+    load(ModelChoice("small", "cpu", "fp16"))
+    command = [sys.executable, "-c", code, "resolve", "--model", "small"]
+    variables = environment(CUDA_VISIBLE_DEVICES="-1")
+    done = subprocess.run(command, input=MAP, capture_output=True, text=True, env=variables)
+    assert done.stdout.startswith("A: [I]")
+    assert [line.split()[0] for line in done.stderr.splitlines()] == ["Read", "warning:", "Running"]
 
 
 def test_our_encoder_matches_transformers():

@@ -15,7 +15,7 @@ def resolve(*turns, **settings):
 
 def weighed(resolution):
     last = resolution.findings[-1]
-    return {resolution.document.text(span): score for span, score, _ in last.candidates}
+    return {resolution.document.text(span): score for span, score, _ in last.weighing.candidates}
 
 
 def test_scores_follow_the_formula():

@@ -1,0 +1,25 @@
+// The link that is drawn for a mention: to the chosen candidate, else to the mention before it.
+function antecedentOf(mention, mentions) {
+  const chosen = mention.explanation?.candidates.find((candidate) => candidate.chosen);
+  const before = chosen ?? mention.entity?.mentions[mention.rank - 1];
+  return before && mentions.get(mentionKey(before));
+}
+
+// Marks each mention whose drawn link the key contradicts, and adds the key's mentions that were missed.
+function judge(mentions, goldEntities) {
+  const gold = new Map();
+  for (const entity of goldEntities) {
+    entity.mentions.forEach((mention, rank) => gold.set(mentionKey(mention), { mention, entity, rank }));
+  }
+  for (const mention of mentions.values()) {
+    const own = (mention.gold = gold.get(mention.key));
+    const antecedent = antecedentOf(mention, mentions);
+    if (antecedent) mention.isWrong = !own || own.entity !== gold.get(antecedent.key)?.entity;
+    else mention.isWrong = Boolean(own) && (own.rank > 0 || !mention.entity);
+  }
+  for (const [key, own] of gold) {
+    if (!mentions.has(key)) mentions.set(key, { ...own.mention, key, gold: own, isMissed: true });
+  }
+}
+
+const isError = (mention) => mention.isWrong || mention.isMissed;
