@@ -63,7 +63,8 @@ def _layout_of(source: Input) -> str:
         return registry.recognised(source, registry.JSON_IMPORTERS) or as_json
     if name := registry.recognised(source, registry.TEXT_IMPORTERS):
         return name
-    if speakers.count_turns(source.filled[:_TITLE_LINES]) and not source.filled[0].startswith("<"):
+    # Markup, too, can have a colon on its first line.
+    if speakers.count_turns(source.filled[:_TITLE_LINES]) > source.filled[0].startswith("<"):
         return transcript.NAME
     if name := registry.recognised(source, registry.FALLBACK_IMPORTERS):
         return name

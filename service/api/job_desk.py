@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import psutil
 import redis
@@ -86,10 +86,14 @@ class JobDesk:
             raise overloaded("max_upload_bytes", _RETRY_SECONDS)
         self._waiting_bytes += len(body)
         checker, content_type = self._checker, request.headers.get("content-type", "")
+        # The body has been read, so the only event left is a disconnect.
+        gone: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
             new = await asyncio.wrap_future(
                 checker.submit(uploads.check, body, content_type, limits, model, digest)
             )
+            if gone.done():
+                raise Problem(Kind.CLIENT_GONE, "nobody is left to learn the job's id")
             job = await self.ask(
                 lambda store: store.submit(
                     new, limits.max_queued_job_words, limits.job_expiry_seconds
@@ -100,6 +104,7 @@ class JobDesk:
             detail = "the process that checks uploads died, perhaps for lack of memory"
             raise Problem(Kind.JOBS_UNAVAILABLE, detail, {"Retry-After": "5"}) from None
         finally:
+            gone.cancel()
             self._waiting_bytes -= len(body)
         if job is None:
             raise overloaded("max_queued_job_words", _RETRY_SECONDS)

@@ -105,7 +105,7 @@ def _paths() -> Json:
     text = {"text/plain": {"schema": {"type": "string"}}}
     job_id = [{"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}]
     fields = {"file": {"type": "string", "format": "binary"}} | {
-        name: {"type": "string"} | ({"enum": list(values)} if values else {})
+        name: {"type": "string", "default": ""} | ({"enum": ["", *values]} if values else {})
         for name, values in FIELDS.items()
     }
     form = {"schema": {"type": "object", "required": ["file"], "properties": fields}}

@@ -42,7 +42,7 @@ def _parse_form(body: bytes, content_type: str) -> _Upload:
         raise Problem(Kind.INVALID_FIELD, "the form needs exactly one field `file`", field="file")
     fields = {part.name: part.raw.decode(errors="replace") for part in parts if part.name in FIELDS}
     for field, value in fields.items():
-        if FIELDS[field] and value not in FIELDS[field]:
+        if value and FIELDS[field] and value not in FIELDS[field]:
             detail = f"`{field}`: {quoted(value)} is none of {', '.join(FIELDS[field])}"
             raise Problem(Kind.INVALID_FIELD, detail, field=field)
     return _Upload(files[0].raw, (files[0].filename or "file")[:200], fields)
@@ -72,7 +72,7 @@ def check(body: bytes, content_type: str, limits: Limits, model: str, digest: st
                 raise over_limit(
                     Kind.LIMIT_EXCEEDED, "the number of documents", "max_job_documents", most
                 )
-        format = upload.fields.get("to", own_format)
+        format = upload.fields.get("to") or own_format
         check_room(format, len(documents))
     except TooLongError:
         most = limits.max_job_document_words

@@ -276,7 +276,7 @@ def test_a_full_redis_takes_no_job_and_can_be_freed(cluster):
     assert not client.keys("dialcoref:v1:job:*")
 
 
-@pytest.mark.parametrize("framing", ["length", "chunks", "a length that fits the part"])
+@pytest.mark.parametrize("framing", ["length", "chunks", "a length that fits the part", "whole"])
 def test_an_abandoned_upload_is_no_job(cluster, framing):
     api = cluster.serve()
     part = (
@@ -284,6 +284,7 @@ def test_an_abandoned_upload_is_no_job(cluster, framing):
         + corpus(TEXT).encode()
     )
     head = b"POST /v1/jobs HTTP/1.1\r\nHost: x\r\nContent-Type: multipart/form-data; boundary=b\r\n"
+    part += b"\r\n--b--\r\n" * (framing == "whole")
     if framing == "chunks":
         sent = head + b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n" % (len(part), part)
     else:
