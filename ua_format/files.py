@@ -26,7 +26,7 @@ from dialcoref.ua_format.formats import (
 from dialcoref.ua_format.formats.detection import LINES_NEEDED, detect, json_format
 from dialcoref.ua_format.importers import registry
 from dialcoref.ua_format.importers.turns import Columns, Input
-from dialcoref.ua_format.stamps import STAMP
+from dialcoref.ua_format.stamps import DATE, STAMP
 
 FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "standard input"
@@ -39,8 +39,10 @@ _COLUMN_FORMATS = (conll_ua.NAME, corefud.NAME, conll2012.NAME)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _PIECE = re.compile(r"[^\W_]+|\S")
 _PIECES_A_WORD = 4
+# Lines with times, cells, numbers, markup, settings or JSON.
 _STRUCTURED = re.compile(
-    rf"{STAMP}\s*\S|.*{STAMP}\W*$|.*\S\t+\S|\d+\s|<[\w?!/]|[\w.]+ ?= ?\S|[\w ]*\w[,;][A-Za-z\"]"
+    rf"{STAMP}\s*\S|.*{STAMP}\W*$|\W?{DATE}|.*\S\t+\S|\d+\s|<[\w?!/]|[\w.]+ ?= ?\S"
+    r'|[\w ]*\w[,;][A-Za-z"]|[\[{]*\s*"[^"]*":'
 )
 _TITLE_LINES = 10
 
@@ -59,6 +61,8 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
 
 def _layout_of(source: Input) -> str:
     """For what `detect` leaves open."""
+    if source.filled[0].startswith("```") and source.filled[-1] == "```":
+        raise FormatError("the whole file is in a code fence; remove the lines with ```", 1)
     if as_json := json_format(source.filled):
         return registry.recognised(source, registry.JSON_IMPORTERS) or as_json
     if name := registry.recognised(source, registry.TEXT_IMPORTERS):

@@ -43,7 +43,7 @@ _PARTICLES = frozenset("van von de der da di la le bin al el of the".split())
 
 
 def label(text: str) -> re.Match[str] | None:
-    match = _LABEL.match(text)
+    match = _LABEL.match(text.replace("\xa0", " "))
     return match if match and len(match["name"].split()) <= LONGEST_NAME_WORDS else None
 
 

@@ -169,7 +169,7 @@ def _slack(items: list[Any]) -> list[Dialogue]:
 
 def _is_slack(item: dict[str, Any]) -> bool:
     first = (_objects(item.get("messages")) or [item])[0]
-    return "ts" in first and first.get("type") == "message"
+    return "ts" in first and "type" in first
 
 
 def _chatgpt(items: list[Any]) -> Iterator[Dialogue]:

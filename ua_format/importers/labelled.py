@@ -23,7 +23,7 @@ _TITLE_LINES = 8
 _NAME = r"(?P<name>[^\s:\[\]<>][^:\[\]<>\t]{0,59}?)"
 _ALONE = rf"(?:#{{1,6}} )?(?:\*\*)?{_NAME}(?:\*\*)?"
 _ONLY_TIME = re.compile(STAMP)
-_INVISIBLE = dict.fromkeys(map(ord, "\u200e\u200f\u202a\u202c"))
+_INVISIBLE = str.maketrans("\xa0", " ", "\u200e\u200f\u202a\u202c")
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _layout(opener: str, noise: str = "(?!)", least_share: float = 0, **traits: 
     return Importer(layout.recognises, layout.read)
 
 
-_SENT = rf"\[?(?P<time>{DATE},? (?:{TIME}|\d\d?\.\d\d))(?:\]| [-–]) "
+_SENT = rf"\[?(?P<time>{DATE} ?,? +(?:{TIME}|\d\d?\.\d\d))(?:\]| +[-–]) +"
 WHATSAPP = _layout(
     rf"{_SENT}(?P<name>[^:]{{1,60}}): ?",
     rf"{_SENT}[^:]*|<[^<>]*(?:omitted|attached)[^<>]*>|\w+ omitted|null"
