@@ -105,7 +105,11 @@ def fitted(cues: Cues, wording: Wording, proposal: Proposal) -> tuple[Place, str
     end = start + proposal.replaced
     replaced = [plain(word) for word in cues.chat.document.words[start:end]]
     pieces = proposal.pieces
-    if len(replaced) == 2 and replaced[0] in _NEVER_POSSESSIVE and grammar.spelled_out(replaced[1], ()):
+    if (
+        len(replaced) == 2
+        and replaced[0] in _NEVER_POSSESSIVE
+        and grammar.spelled_out(replaced[1], ())
+    ):
         # The verb in "she's" is for the rules to spell out.
         end, replaced, pieces = end - 1, replaced[:1], [*pieces[:-1], Piece(pieces[-1].choice)]
     if not (text := _text(cues, wording, pieces, replaced)):

@@ -39,7 +39,7 @@ from dialcoref.ua_format.document import Document
 
 _TYPICAL_TURNS_A_CORPUS = 4
 # An editor's edits rest on several choices, so their confidences run lower than a link's.
-_MIN_CONFIDENCE = 0.05
+_MIN_CONFIDENCE = 0.02
 logger = logging.getLogger("dialcoref")
 
 

@@ -49,7 +49,7 @@ def runs_of_words(words):
 def texts(corpus, data):
     if corpus.teaches == "rewriting":
         return [[chat.history(len(chat.messages))] for chat in read_chats("", corpus, data)]
-    choice = Corpus(corpus.files, documents=corpus.documents, exclude=corpus.exclude, teacher="any")
+    choice = msgspec.structs.replace(corpus, max_words=None, arrau_style=False, teacher="any")
     return [document.words for document in read_corpus("", choice, data)]
 
 
