@@ -21,6 +21,7 @@ from dialcoref.model.rewriting.excerpt import excerpt, stretches
 from dialcoref.model.rewriting.fitting import fitted, piece_text
 from dialcoref.model.rewriting.result import Change, Doubt, Rewrite, Suggestion, outcome
 from dialcoref.model.rewriting.script import Piece
+from dialcoref.model.rewriting.second_opinion import checked
 from dialcoref.model.rewriting.wording import Wording
 from dialcoref.model.store.manifest import RewriterManifest
 from dialcoref.ua_format.document import Place
@@ -157,7 +158,8 @@ class Editor:
         assert isinstance(work, Editing)
         cues = work.unread[0]
         (hidden,) = self._backend.encode([cues.excerpt.ids])
-        work.drafts.append(draft(self._backend, cues, hidden, self.settings.need_threshold))
+        found = draft(self._backend, cues, hidden, self.settings.need_threshold)
+        work.drafts.append(checked(found))
         work.unread.popleft()
         return 1
 

@@ -142,10 +142,10 @@ def test_below_the_threshold_a_pronoun_is_listed_instead(server):
     answer = server.post(
         "rewrite", chat("The lamp broke.", "🎉 Fix it."), min_confidence=1, offsets="utf16"
     )
-    assert (answer["changed"], answer["unresolved"]) == (
-        False,
-        [{"start": 7, "end": 9, "text": "it"}],
-    )
+    (doubt,) = answer["unresolved"]
+    assert (answer["changed"], answer["verdict"]) == (False, "unsure")
+    assert (doubt["start"], doubt["end"], doubt["text"]) == (7, 9, "it")
+    assert doubt["candidates"][0]["text"] == "the lamp"
 
 
 def test_32_clients_each_get_what_they_would_alone(server, resolver):

@@ -107,7 +107,7 @@ def test_the_page_opens_on_a_rewrite_with_its_source_and_no_score(live):
 @pytest.mark.parametrize("language", ["curl", "Python"])
 def test_the_copied_call_works_as_shown(live, route, language):
     live.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    resolve(live, "A: The van's lid broke. $HOME `id`\nB: Fix it.")
+    resolve(live, "B: Hello $HOME `id`\nA: The van's lid broke.\nB: Fix it.")
     live.click("#snippet-box summary")
     live.select_option("#route", route), live.select_option("#language", language)
     press(live, "Copy")

@@ -78,6 +78,7 @@ def talk(text):
         ),
         ("Blankets made of wool are warm. / Are they washable?", "blankets"),
         ("I ate an apple. / Apple makes phones. / Who founded it?", "Who founded Apple?"),
+        ("My order came. / The kettle leaks. / Return it.", "Return the kettle."),
         ("Mira was here. / She's taken the car.", "Mira has taken the car."),
         ("I went to the bank. / They are closed today?", "The bank is closed today?"),
         (
@@ -98,6 +99,7 @@ def test_a_follow_up_is_repaired(model, turns, wanted):
         "Where is my money? / Your refund arrives on Friday. / Forget it.",
         'I want a lamp. / The lamp is ordered. / How do you say "I love it" in French?',
         "Check my script. / Your script sorts a list. / What does this print?\n```\nprint(1)\n```",
+        "Where is my lamp? / The lamp is at your door. / Love it!",
         "Who wrote Emma? / Jane Austen. / How do volcanoes form?",
     ],
 )

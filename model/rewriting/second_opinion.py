@@ -1,0 +1,76 @@
+"""Where grammar rules out the editor's answer to a pronoun, the resolver's is taken."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from dialcoref.model.english.lexicon import Form, form_of, plain
+from dialcoref.model.rewriting.cues import Cues
+from dialcoref.model.rewriting.decoding import Draft, Proposal
+from dialcoref.model.rewriting.entities import Mention
+from dialcoref.model.rewriting.script import FIRST_SPAN, INSERT, STOP, Piece
+
+_REPLACE_ONE = INSERT + 1
+# "Forget it" is a whole reply, and "Fix it" is about something. The editor confuses the two.
+_REPLIES = frozenset(
+    """got gotta get forget love loved loving like liked hate hated dig nailed crushed smashed
+    killed killing knew doubt believe mean meant appreciate appreciated skip drop leave stop hold
+    cool beat shut save watch face bring damn darn dang dammit screw sod blast stuff hang fuck
+    made did found missed figured called blew feel see hit chuck scrap scratch quit cut lost
+    solved sorted wing sweat rock own""".split()
+)
+_NOT_VERBS = frozenset("on at with for worth that about over into is was so and".split())
+
+
+def _linked_pronoun(cues: Cues, word: int) -> Mention | None:
+    if form_of([cues.chat.document.words[word]]) in (Form.IT, Form.THEY):
+        for mention in cues.entities.starting_at(word):
+            if mention.span[1] == word + 1 and mention.entity.referring:
+                return mention
+    return None
+
+
+def _named(cues: Cues, pronoun: Mention) -> Proposal | None:
+    entities, turn = cues.entities, cues.excerpt.turn
+    pieces: list[Piece] = []
+    for entity in entities.with_members(pronoun.entity)[bool(pronoun.entity.members) :]:
+        name = entities.name(entity, turn.start)
+        core = next((c for c, m in cues.mention_at.items() if m.span == name), None)
+        if not name or core not in cues.spans:
+            return None
+        article = "the" * (core[0] > name[0])
+        pieces.append(Piece(FIRST_SPAN + cues.spans.index(core), "and" * bool(pieces), article))
+    gap, best = pronoun.span[0] - turn.start, (pieces[0].choice, pronoun.confidence)
+    return Proposal(gap, _REPLACE_ONE, [*pieces, Piece(STOP)], pronoun.confidence, [best])
+
+
+def _agreeing(cues: Cues, proposal: Proposal) -> Proposal:
+    """Someone called "he" or "she" is not "it", and one person of a pair is not "they"."""
+    if proposal.replaced != 1 or len(proposal.copied) != 1:
+        return proposal
+    pronoun = _linked_pronoun(cues, cues.excerpt.turn.start + proposal.gap)
+    copied = cues.mention_at.get(cues.spans[proposal.copied[0]])
+    if not pronoun or not copied or copied.entity is pronoun.entity:
+        return proposal
+    words = cues.chat.document.words
+    if form_of([words[pronoun.span[0]]]) == Form.IT:
+        clashes = any(form_of(words[s:e]) in (Form.HE, Form.SHE) for s, e in copied.entity.spans)
+    else:
+        clashes = copied.entity.id in pronoun.entity.members
+    return (clashes and _named(cues, pronoun)) or proposal
+
+
+def _bare_command(cues: Cues) -> Proposal | None:
+    words = cues.chat.document.words
+    said = [word for word in cues.excerpt.turn if words[word][0].isalpha()]
+    if len(said) != 2 or plain(words[said[0]]) in _REPLIES | _NOT_VERBS:
+        return None
+    pronoun = _linked_pronoun(cues, said[1])
+    return _named(cues, pronoun) if pronoun else None
+
+
+def checked(draft: Draft) -> Draft:
+    if draft.proposals:
+        return replace(draft, proposals=[_agreeing(draft.cues, p) for p in draft.proposals])
+    command = _bare_command(draft.cues)
+    return replace(draft, proposals=[command]) if command else draft
