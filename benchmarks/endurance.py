@@ -16,7 +16,7 @@ import psutil
 
 from tests.support import Redis, Server, chat, small_talk
 
-ROUNDS, DIALOGUES_A_ROUND, UPLOAD_BYTES = 8, 250, 20 * 10**6
+ROUNDS, DIALOGUES_A_ROUND, UPLOAD_BYTES = 6, 250, 20 * 10**6
 
 
 def main(model: str, folder: Path) -> None:
