@@ -90,7 +90,7 @@ def _part(part: Any, field: str) -> ContentPart:
         text = _get(text, "value")
     if not isinstance(text, str):
         raise MessageError(f"{field}.text", "expected a string")
-    return ContentPart(text=text) if (kind or "text") in _TEXT_TYPES else ContentPart(kind)
+    return ContentPart(kind) if kind and kind not in _TEXT_TYPES else ContentPart(text=text)
 
 
 def _parts(given: Iterable[Any], field: str) -> list[ContentPart]:
