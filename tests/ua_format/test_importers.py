@@ -318,3 +318,8 @@ def test_a_damaged_file_is_read_or_refused_but_never_crashes(layout, data):
         assert error.file == "talk"
     else:
         assert all(len(document.places) == len(document.words) for document in found)
+
+
+def test_a_long_run_of_spaces_after_a_time_is_no_label():
+    (document,) = read("Ada: I came at\n00:00:09" + " " * 30_000 + ".\nBo: Yes.")
+    assert [sentence.speaker for sentence in document.sentences][-1] == "Bo"

@@ -9,10 +9,11 @@ from collections.abc import Collection, Iterable
 from dialcoref.ua_format.stamps import STAMP
 
 LONGEST_NAME_WORDS = 5
+# Runs of spaces are possessive: shared out with the name, a long one would take minutes.
 _LABEL = re.compile(
-    rf"(?:(?P<time>{STAMP})(?:[ \t]+[-–—|])?[ \t]+)?(?:\*\*)?"
+    rf"(?:(?P<time>{STAMP})(?:[ \t]+[-–—|])?[ \t]++)?(?:\*\*)?"
     r"(?P<name>(?![-*+>{\"]|#\D|\d+[.)] )[^:：{|\t]{0,60}?)(?:\*\*)?"
-    rf"(?:[ \t]+(?P<time_after>{STAMP}))?(?:\*\*)?[ \t]*"
+    rf"(?:[ \t]++(?P<time_after>{STAMP}))?(?:\*\*)?[ \t]*+"
     r"(?:(?<!\d):|:(?!\d)|：)(?!//|\\)(?:\*\*(?=\s|$))?[ \t]*"
     rf"(?:(?P<time_within>(?=[\[(]){STAMP})[ \t]*)?"
 )

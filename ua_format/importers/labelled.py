@@ -91,7 +91,7 @@ def _layout(opener: str, noise: str = "(?!)", least_share: float = 0, **traits: 
     return Importer(layout.recognises, layout.read)
 
 
-_SENT = rf"\[?(?P<time>{DATE} ?,? +(?:{TIME}|\d\d?\.\d\d))(?:\]| +[-–]) +"
+_SENT = rf"\[?(?P<time>{DATE} ?,? +(?:{TIME}|\d\d?\.\d\d))(?:\]| +[-–]) ++"
 WHATSAPP = _layout(
     rf"{_SENT}(?P<name>[^:]{{1,60}}): ?",
     rf"{_SENT}[^:]*|<[^<>]*(?:omitted|attached)[^<>]*>|\w+ omitted|null"
@@ -100,7 +100,7 @@ WHATSAPP = _layout(
     is_telling=True,
 )
 ZOOM_CHAT = _layout(
-    rf"(?P<time>{STAMP})\s+(?i:from)\s+{_NAME}(?:\s+(?i:to)\s+[^:]{{1,80}}?)?\s*:\s*",
+    rf"(?P<time>{STAMP})\s+(?i:from)\s+{_NAME}(?:\s+(?i:to)\s++[^:]{{1,80}}?)?\s*:\s*",
     is_telling=True,
 )
 IRC = _layout(

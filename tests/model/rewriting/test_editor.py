@@ -78,7 +78,7 @@ def talk(text):
         ),
         ("Blankets made of wool are warm. / Are they washable?", "blankets"),
         ("I ate an apple. / Apple makes phones. / Who founded it?", "Who founded Apple?"),
-        ("My order came. / The kettle leaks. / Return it.", "Return the kettle."),
+        ("Any news? / The kettle leaks. / Return it.", "Return the kettle."),
         ("Mira was here. / She's taken the car.", "Mira has taken the car."),
         ("I went to the bank. / They are closed today?", "The bank is closed today?"),
         (
