@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -18,8 +19,27 @@ def _cpu_has_bf16() -> bool:
     return bool(torch.cpu._is_avx512_bf16_supported())
 
 
+@cache
+def _masks(rate: float, size: int, dtype: torch.dtype, device: torch.device) -> Tensor:
+    draws = torch.rand(size, generator=torch.Generator().manual_seed(0))
+    return draws.ge_(rate).div_(1 - rate).to(device, dtype)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Each is [heads, subwords, width / heads]."""
+    if queries.is_cpu and queries.dtype == torch.bfloat16:  # The fused kernel is half as fast.
+        scores: Tensor = queries * queries.shape[2] ** -0.5 @ keys.transpose(1, 2)
+        return scores.softmax(dim=2) @ values
+    return functional.scaled_dot_product_attention(queries[None], keys[None], values[None])[0]
+
+
+def _as_multiplied(values: Tensor) -> Tensor:
+    """Autocast would convert them again for each product."""
+    return values.bfloat16() if torch.is_autocast_enabled(values.device.type) else values
+
+
 class Dropout(nn.Module):
-    """As `nn.Dropout`, whose Bernoulli sampling is several times slower on a CPU."""
+    """As `nn.Dropout`. Sampling is slow on a CPU, so a mask is a random stretch of a fixed one."""
 
     def __init__(self, rate: float) -> None:
         super().__init__()
@@ -28,7 +48,10 @@ class Dropout(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not self.training:
             return values
-        return values * torch.rand_like(values).ge_(self.rate).div_(1 - self.rate)
+        size = values.numel()
+        masks = _masks(self.rate, 2 << size.bit_length(), values.dtype, values.device)
+        start = int(torch.randint(len(masks) - size, ()))
+        return values * masks[start : start + size].view(values.shape)
 
 
 class AdaptedLinear(nn.Module):
@@ -69,15 +92,15 @@ class Layer(nn.Module):
         self.dropout = Dropout(dropout) if dropout else nn.Identity()
 
     def forward(self, hidden: Tensor, lengths: list[int]) -> Tensor:  # [subwords, width]
-        queries, keys, values = (  # each window: [1, heads, subwords, width / heads]
-            projected.float().unflatten(1, (self.heads, -1)).transpose(0, 1)[None].split(lengths, 2)
-            for projected in (self.query(hidden), self.key(hidden), self.value(hidden))
+        narrow = _as_multiplied(hidden)
+        queries, keys, values = (
+            projected.unflatten(1, (self.heads, -1)).transpose(0, 1).split(lengths, 1)
+            for projected in (self.query(narrow), self.key(narrow), self.value(narrow))
         )
-        with torch.autocast(hidden.device.type, enabled=False):  # On a CPU, bf16 is slower here.
-            windows = map(functional.scaled_dot_product_attention, queries, keys, values)
-            attended = torch.cat([window[0].transpose(0, 1).flatten(1) for window in windows])
+        windows = map(_attend, queries, keys, values)
+        attended = torch.cat([window.transpose(0, 1).flatten(1) for window in windows])
         hidden = self.attention_norm(hidden + self.dropout(self.mix(attended)))
-        fed = self.contract(functional.gelu(self.expand(hidden)))
+        fed = self.contract(functional.gelu(self.expand(_as_multiplied(hidden))))
         result: Tensor = self.output_norm(hidden + self.dropout(fed))
         return result
 
