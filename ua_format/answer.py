@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from functools import partial
+from operator import itemgetter
 from typing import Literal
 
 from msgspec import Struct
 
-from dialcoref.ua_format.document import Document, Entity, Place, Span
+from dialcoref.ua_format.document import Discontinuous, Document, Entity, Place, Span
+from dialcoref.ua_format.layers import bridges_among, deixis_links
 from dialcoref.ua_format.messages import place_of, plain_text
 
 Units = Literal["codepoints", "utf16"]
@@ -38,6 +41,14 @@ class Explanation(Struct, kw_only=True):
     lead: float | None
 
 
+class Stretch(Struct, gc=False):
+    """Words within a mention. Its offsets count as the mention's do."""
+
+    start: int
+    end: int
+    text: str
+
+
 class Mention(Struct, kw_only=True, omit_defaults=True):
     """A stretch of a message, end exclusive."""
 
@@ -47,17 +58,37 @@ class Mention(Struct, kw_only=True, omit_defaults=True):
     end: int
     text: str
     confidence: float | None = None
+    head: Stretch | None = None
+    pieces: list[Stretch] | None = None
     explanation: Explanation | None = None
 
 
-class EntityAnswer(Struct, kw_only=True):
+class EntityAnswer(Struct, kw_only=True, omit_defaults=True):
     """One thing that the dialogue talks about."""
 
     id: str
     name: str
+    type: str | None = None
     speaker: str | None
     members: list[str]
     mentions: list[Mention]
+
+
+class BridgeAnswer(Struct, omit_defaults=True):
+    """A mention that is understood through `anchor`, which is a mention of `entity`."""
+
+    anaphor: Mention
+    anchor: Mention
+    entity: str
+    confidence: float | None = None
+
+
+class DeixisAnswer(Struct, omit_defaults=True):
+    """A word such as "that", and the statements that it stands for."""
+
+    anaphor: Mention
+    antecedents: list[Mention]
+    confidence: float | None = None
 
 
 class OffsetCounter:
@@ -83,7 +114,35 @@ def mention_at(document: Document, span: Span, count: OffsetCounter) -> Mention:
     place = place_of(document, span)
     start, end = count(place)
     text = place.content[place.start : place.end]
-    return Mention(message=place.message, part=place.part, start=start, end=end, text=text)
+    mention = Mention(message=place.message, part=place.part, start=start, end=end, text=text)
+    if isinstance(span, Discontinuous) and _is_in_one_text(document, span):
+        mention.pieces = [_stretch(place_of(document, part), count) for part in span.parts]
+    return mention
+
+
+def _stretch(place: Place, count: OffsetCounter) -> Stretch:
+    return Stretch(*count(place), place.content[place.start : place.end])
+
+
+def _is_in_one_text(document: Document, span: Span) -> bool:
+    return document.places[span[0]][:2] == document.places[span[1] - 1][:2]
+
+
+def describe_links(
+    document: Document, units: Units = "codepoints"
+) -> tuple[list[BridgeAnswer], list[DeixisAnswer]]:
+    """The bridging and the discourse deixis of a document that has places."""
+    at = partial(mention_at, document, count=OffsetCounter(units))
+    bridging = [
+        BridgeAnswer(at(anaphor), at(anchor), entity.id, confidence and round(confidence, 3))
+        for (anaphor, anchor, confidence), entity in bridges_among(document, document.entities)
+    ]
+    deixis = [
+        DeixisAnswer(at(anaphor), list(map(at, said)), confidence and round(confidence, 3))
+        for anaphor, said, confidence in sorted(deixis_links(document), key=itemgetter(0))
+        if all(_is_in_one_text(document, statement) for statement in said)
+    ]
+    return bridging, deixis
 
 
 def describe_entities(
@@ -100,8 +159,10 @@ def describe_entities(
         found = [mention_at(document, span, count) for span in entity.spans]
         for mention, confidence in zip(found, entity.confidences, strict=False):
             mention.confidence = round(confidence, 3)
-        if explanations:
-            for mention, span in zip(found, entity.spans, strict=True):
+        for mention, span in zip(found, entity.spans, strict=True):
+            if (head := document.heads.get(span)) is not None:
+                mention.head = _stretch(document.places[head], count)
+            if explanations:
                 mention.explanation = explanations.get(span)
         return found
 
@@ -116,6 +177,7 @@ def describe_entities(
         EntityAnswer(
             id=entity.id,
             name=entity.name or plain_text(document, entity.spans[0]),
+            type=entity.type,
             speaker=entity.speaker,
             members=[id for id in entity.members if id in referring],
             mentions=mentions(entity),

@@ -2,14 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple, Self
 
 Span = tuple[int, int]
 """Word indices into a document, end exclusive."""
 
 UNTITLED = "untitled"
+
+
+class Discontinuous(tuple[int, int]):
+    """A span with gaps. It unpacks as the span that covers it, and equals only its like."""
+
+    parts: tuple[Span, ...]
+
+    def __new__(cls, parts: Sequence[Span]) -> Self:
+        span = super().__new__(cls, (parts[0][0], parts[-1][1]))
+        span.parts = tuple(parts)
+        return span
+
+    def __getnewargs__(self) -> tuple[tuple[Span, ...]]:
+        return (self.parts,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Discontinuous) and self.parts == other.parts
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self.parts)
+
+    def __repr__(self) -> str:
+        return f"Discontinuous({self.parts})"
+
+
+def joined(parts: Sequence[Span]) -> Span:
+    """One span of all these words."""
+    merged: list[Span] = []
+    for start, end in sorted(parts):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return Discontinuous(merged) if len(merged) > 1 else merged[0]
+
+
+def parts_of(span: Span) -> tuple[Span, ...]:
+    return span.parts if isinstance(span, Discontinuous) else (span,)
+
+
+def words_of(span: Span) -> Sequence[int]:
+    if isinstance(span, Discontinuous):
+        return [word for part in span.parts for word in range(*part)]
+    return range(*span)
 
 
 def reading_order(span: Span) -> tuple[int, int]:
@@ -54,14 +101,15 @@ class Entity:
     """Its most informative mention. This and the next two are set by a resolver."""
     speaker: str | None = field(default=None, compare=False)
     confidences: tuple[float, ...] = field(default=(), compare=False)
+    type: str | None = field(default=None, compare=False, kw_only=True)
 
 
-class Relation(NamedTuple):
-    """A link other than identity, read as `mention`, `kind`, `target`."""
+class Bridge(NamedTuple):
+    """A mention that is understood through another thing, as "the door" through "the house"."""
 
-    kind: Literal["member-of", "bridges-to", "stands-for"]
-    mention: Span
-    target: Span
+    anaphor: Span
+    anchor: Span
+    confidence: float | None = None
 
 
 class Place(NamedTuple):
@@ -90,6 +138,8 @@ class Source:
     """False if the document is named after its file."""
     imported_from: str | None = None
     """The file's layout, if `lines` are what an importer made of it."""
+    doubts: tuple[str, ...] = ()
+    """What was odd in the annotation, but did not stop it being read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,17 +151,35 @@ class Document:
     places: tuple[Place, ...] = field(default=(), repr=False, compare=False)
     """One for each word if the document was made from raw text, else empty."""
     source: Source | None = field(default=None, repr=False, compare=False)
-    relations: tuple[Relation, ...] = field(default=(), compare=False, kw_only=True)
-    """As a resolver found them or a file has them. Only `Entity.members` is written to files."""
+    bridges: tuple[Bridge, ...] = field(default=(), compare=False, kw_only=True)
+    deixis: tuple[Entity, ...] = field(default=(), compare=False, kw_only=True)
+    """Each is a statement and then the words that stand for it, or a plural of statements."""
+    heads: Mapping[Span, int] = field(default_factory=dict, repr=False, compare=False, kw_only=True)
+    """The head word of each mention that is known to have one."""
 
     def with_entities(
-        self, entities: Iterable[Entity], relations: Iterable[Relation] = ()
+        self,
+        entities: Iterable[Entity],
+        *,
+        bridges: Iterable[Bridge] = (),
+        deixis: Iterable[Entity] = (),
+        heads: Mapping[Span, int] | None = None,
     ) -> Document:
-        source = self.source and replace(self.source, outdated=True)
-        return replace(self, entities=tuple(entities), source=source, relations=tuple(relations))
+        """All annotation is replaced."""
+        return replace(
+            self,
+            entities=tuple(entities),
+            source=self.source and replace(self.source, outdated=True),
+            bridges=tuple(bridges),
+            deixis=tuple(deixis),
+            heads=heads or {},
+        )
 
-    def read_from(self, format: str, lines: Iterable[str], first_line: int) -> Document:
-        return replace(self, source=Source(format, first_line, tuple(lines), self))
+    def read_from(
+        self, format: str, lines: Iterable[str], first_line: int, doubts: Iterable[str] = ()
+    ) -> Document:
+        source = Source(format, first_line, tuple(lines), self, doubts=tuple(doubts))
+        return replace(self, source=source)
 
     def text(self, span: Span) -> str:
-        return " ".join(self.words[span[0] : span[1]])
+        return " ".join([word for start, end in parts_of(span) for word in self.words[start:end]])

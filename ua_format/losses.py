@@ -4,18 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
-from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.document import Document, parts_of
 from dialcoref.ua_format.files import FORMATS, parse_document
+from dialcoref.ua_format.layers import deixis_links
 from dialcoref.ua_format.writing import document_text
 
 _JSON = {"json", "jsonl"}
-_LAYERS = {
-    "bridging",
-    "discourse deixis",
-    "entity types",
-    "the REFERENCE column",
-    "markable attributes",
-}
+_NEVER_PREDICTED = {"the REFERENCE column", "markable attributes"}
 
 
 def _inventory(document: Document) -> Counter[str]:
@@ -23,6 +18,12 @@ def _inventory(document: Document) -> Counter[str]:
     for entity in document.entities:
         counts["mentions" if entity.referring else "non-referring expressions"] += len(entity.spans)
         counts["split-antecedent links"] += len(entity.members)
+        counts["gaps in discontinuous mentions"] += sum(len(parts_of(s)) - 1 for s in entity.spans)
+        if entity.referring:
+            counts["heads"] += sum(span in document.heads for span in entity.spans)
+            counts["entity types"] += entity.type is not None
+    counts["bridging links"] = len(document.bridges)
+    counts["discourse deixis links"] = len(list(deixis_links(document)))
     counts["turn boundaries"] = len({sentence.turn for sentence in document.sentences})
     return counts
 
@@ -51,9 +52,15 @@ def conversion_losses(document: Document, format: str) -> Counter[str]:
     return losses
 
 
-def dropped_layers(document: Document) -> set[str]:
-    """The layers of its file that annotating empties, since they name the old mentions."""
-    source = document.source
-    return (
-        FORMATS[source.format].extras(source) & _LAYERS if source and document.entities else set()
-    )
+def dropped_layers(document: Document, predicts_layers: bool) -> set[str]:
+    """What its file has that annotating does not put back."""
+    if not (document.source and document.entities):
+        return set()
+    layers = {
+        "bridging": document.bridges,
+        "discourse deixis": document.deixis,
+        "entity types": any(entity.type for entity in document.entities),
+        "heads": document.heads,
+    }
+    dropped = {name for name, found in layers.items() if found and not predicts_layers}
+    return dropped | FORMATS[document.source.format].extras(document.source) & _NEVER_PREDICTED

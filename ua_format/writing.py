@@ -50,6 +50,11 @@ def _in_step(document: Document) -> Document:
     return replace(document, source=renamed and replace(renamed, outdated=source.outdated))
 
 
+def _annotation(document: Document) -> object:
+    types = [entity.type for entity in document.entities]
+    return document.entities, types, document.bridges, document.deixis, document.heads
+
+
 def document_text(document: Document, format: str) -> str:
     """One document as it is written, without the header that a new file starts with."""
     document = _in_step(document)
@@ -58,7 +63,7 @@ def document_text(document: Document, format: str) -> str:
     source = document.source
     if source is None or source.format != format:
         return FORMATS[format].render(document)
-    if not source.outdated and source.document.entities == document.entities:
+    if not source.outdated and _annotation(source.document) == _annotation(document):
         return "".join(source.lines)
     return FORMATS[format].rewrite(document, source)
 

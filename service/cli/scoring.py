@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, astuple
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -23,6 +23,13 @@ NoSingletons = Annotated[
     bool, options.option("no-singletons", "Leave out entities mentioned once.")
 ]
 NoSplit = Annotated[bool, options.option("no-split", "Ignore split antecedents.")]
+Matching = Annotated[
+    scorer.Match, options.option("match", "What two mentions must share to be the same.")
+]
+CorefUD = Annotated[
+    bool,
+    options.option("corefud", "As CorefUD's scorer: --match head --no-singletons --no-split."),
+]
 
 _TITLES = {
     "muc": "MUC",
@@ -32,6 +39,7 @@ _TITLES = {
     "lea": "LEA",
     "blanc": "BLANC",
 }
+_LAYER_MEASURES = {"bridging": "Bridging entity F1", "deixis": "Deixis CoNLL F1"}
 _FEWEST_DOCUMENTS = 10
 
 
@@ -42,12 +50,22 @@ def _table(*columns: str) -> Table:
     return table
 
 
+def _settings(
+    no_singletons: bool, no_split: bool, match: scorer.Match, corefud: bool
+) -> dict[str, Any]:
+    return {
+        "singletons": not (no_singletons or corefud),
+        "split_antecedents": not (no_split or corefud),
+        "match": "head" if corefud else match,
+    }
+
+
 def _scores(
-    key: Path, response: Path, format: str | None, no_singletons: bool, no_split: bool
+    key: Path, response: Path, format: str | None, settings: dict[str, Any]
 ) -> scorer.Scores:
     sides = read_documents(key, format), read_documents(response, format)
     try:
-        scores = scorer.score(*sides, singletons=not no_singletons, split_antecedents=not no_split)
+        scores = scorer.score(*sides, **settings)
     except FormatError as error:
         error.file = error.file or f"{key} and {response}"
         raise
@@ -56,10 +74,62 @@ def _scores(
     return scores
 
 
+def _rounded(values: Iterable[float]) -> list[float]:
+    return [round(value, 2) for value in values]
+
+
 def _interval(scores: scorer.Scores, baseline: scorer.Scores | None = None) -> list[float]:
     if (documents := len(scores.by_document)) < _FEWEST_DOCUMENTS:
         warn(f"an interval from {documents} documents is too narrow to trust")
-    return [round(bound, 2) for bound in bootstrap.interval(scores, baseline)]
+    return _rounded(bootstrap.interval(scores, baseline))
+
+
+def _rows(scores: Mapping[str, scorer.Score]) -> dict[str, dict[str, float]]:
+    return {n: {k: round(v, 2) for k, v in asdict(s).items()} for n, s in scores.items()}
+
+
+def _as_json(scores: scorer.Scores, **more: object) -> dict[str, Any]:
+    report = {"conll": round(scores.conll, 2), **more, **_rows(scores.metrics)}
+    if scores.bridging:
+        levels = _rows(scores.bridging)
+        report["bridging"] = {**levels.pop("entity"), **levels}
+    return report | ({"deixis": _as_json(scores.deixis)} if scores.deixis else {})
+
+
+def _print_layer(title: str, scores: Mapping[str, scorer.Score], conll: float | None) -> None:
+    table = _table("", "Recall", "Precision", "F1")
+    table.columns[0].header = title
+    for name, score in scores.items():
+        row = _TITLES.get(name, name.replace("non_", "non-").replace("_", " ").capitalize())
+        table.add_row(row, *(f"{value:.2f}" for value in astuple(score)))
+    if conll is not None:
+        table.add_row(f"CoNLL{title and ', deixis'}", "", "", f"{conll:.2f}", style="bold")
+    out.print(*[""] * bool(title), table)
+
+
+def _layer_comparisons(a: scorer.Scores, b: scorer.Scores) -> dict[str, dict[str, Any]]:
+    found = {}
+    if a.bridging and b.bridging:
+        bounds = bootstrap.interval(b, a, ["bridging_entity"])
+        found["bridging"] = a.bridging["entity"].f1, b.bridging["entity"].f1, bounds
+    if a.deixis and b.deixis:
+        found["deixis"] = a.deixis.conll, b.deixis.conll, bootstrap.interval(b.deixis, a.deixis)
+    return {
+        layer: {
+            "a": round(first, 2),
+            "b": round(second, 2),
+            "difference": round(second - first, 2),
+            "interval": _rounded(bounds),
+        }
+        for layer, (first, second, bounds) in found.items()
+    }
+
+
+def _print_difference(report: Mapping[str, Any], measure: str) -> None:
+    low, high = report["interval"]
+    out.print(
+        f" B - A: {report['difference']:+.2f} {measure} (95% interval {low:+.2f} to {high:+.2f})"
+    )
 
 
 def score(
@@ -67,6 +137,8 @@ def score(
     response: Annotated[Path, typer.Argument(help="A system's annotation of the same words.")],
     no_singletons: NoSingletons = False,
     no_split: NoSplit = False,
+    match: Matching = "exact",
+    corefud: CorefUD = False,
     with_interval: Annotated[
         bool, options.option("bootstrap", "Add a 95% interval over documents.")
     ] = False,
@@ -74,20 +146,20 @@ def score(
     from_format: options.From = None,
 ) -> None:
     """Score an annotation as the official Universal Anaphora scorer does."""
-    scores = _scores(key, response, from_format, no_singletons, no_split)
-    rows = {n: {k: round(v, 2) for k, v in asdict(s).items()} for n, s in scores.metrics.items()}
+    settings = _settings(no_singletons, no_split, match, corefud)
+    scores = _scores(key, response, from_format, settings)
     interval = {"conll_interval": _interval(scores)} if with_interval else {}
     if as_json:
-        print(json.dumps({"conll": round(scores.conll, 2), **interval, **rows}, indent=2))
+        print(json.dumps(_as_json(scores, **interval), indent=2))
         return
-    table = _table("", "Recall", "Precision", "F1")
-    for name, row in rows.items():
-        title = _TITLES.get(name, name.replace("non_", "non-").replace("_", " ").capitalize())
-        table.add_row(title, *(f"{value:.2f}" for value in row.values()))
-    table.add_row("CoNLL", "", "", f"{scores.conll:.2f}", style="bold")
-    out.print(table)
+    _print_layer("", scores.metrics, scores.conll)
     for low, high in interval.values():
         out.print(f" 95% interval for CoNLL F1: {low:.2f} to {high:.2f}")
+    if scores.bridging:
+        _print_layer("Bridging", scores.bridging, None)
+    if deixis := scores.deixis:
+        shown = {name: deixis.metrics[name] for name in scorer.CONLL_METRICS}
+        _print_layer("Discourse deixis", shown, deixis.conll)
 
 
 def compare(
@@ -96,6 +168,8 @@ def compare(
     b: Annotated[Path, typer.Argument(help="Another's.")],
     no_singletons: NoSingletons = False,
     no_split: NoSplit = False,
+    match: Matching = "exact",
+    corefud: CorefUD = False,
     as_json: options.Json = False,
     from_format: options.From = None,
 ) -> None:
@@ -106,7 +180,9 @@ def compare(
             read_documents(key, from_format), read_documents(response, from_format)
         )
 
-    first, second = (_scores(key, side, from_format, no_singletons, no_split) for side in (a, b))
+    settings = _settings(no_singletons, no_split, match, corefud)
+    first, second = (_scores(key, side, from_format, settings) for side in (a, b))
+    layers = _layer_comparisons(first, second)
     turned = [
         links.turned_links(gold, one, other)
         for (gold, one), (_, other) in zip(pairs(a), pairs(b), strict=True)
@@ -120,7 +196,7 @@ def compare(
         "links_turned_wrong": sum(wrong for _, wrong in turned),
     }
     if as_json:
-        print(json.dumps(report, indent=2))
+        print(json.dumps(report | layers, indent=2))
         return
     table = _table("", "A", "B")
     titles = (
@@ -131,11 +207,12 @@ def compare(
     )
     for title, name in zip(titles, report["a"], strict=True):
         table.add_row(title, str(report["a"][name]), str(report["b"][name]))
-    out.print(table)
-    low, high = report["interval"]
-    out.print(
-        f"\n B - A: {report['difference']:+.2f} CoNLL F1 (95% interval {low:+.2f} to {high:+.2f})"
-    )
+    for layer, own in layers.items():
+        table.add_row(_LAYER_MEASURES[layer], str(own["a"]), str(own["b"]))
+    out.print(table, "")
+    _print_difference(report, "CoNLL F1")
+    for layer, own in layers.items():
+        _print_difference(own, _LAYER_MEASURES[layer])
     out.print(
         f" Links turned right: {report['links_turned_right']}, "
         f"turned wrong: {report['links_turned_wrong']}"

@@ -143,7 +143,7 @@ def test_corefud_ranges_and_empty_nodes_are_kept_but_are_not_words():
     assert [s.speaker for s in document.sentences] == ["Ada", None]
     assert document.entities[2] == Entity("e3", ((3, 4),), ("e1", "e2"))
     text = document_text(document.with_entities([Entity("x", ((2, 3),))]), "corefud")
-    assert "1-2\tI'm" in text and "3.1\tis" in text and "\tEntity=(1)|SpaceAfter=No" in text
+    assert "1-2\tI'm" in text and "3.1\tis" in text and ".e1--1)|SpaceAfter=No" in text
     assert "Bridge" not in text and "SplitAnte" not in text
 
 
@@ -166,7 +166,7 @@ def test_a_conversion_says_what_it_drops():
     losses = conversion_losses(document, "conll-2012")
     assert losses["split-antecedent links"] == 2
     assert {
-        "bridging",
+        "bridging links",
         "empty nodes",
         "multiword tokens",
         "lemmas, tags and syntax",

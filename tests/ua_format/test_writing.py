@@ -53,7 +53,7 @@ def test_documents_named_after_their_files_are_still_paired(tmp_path):
 def test_the_table_has_a_row_a_mention_and_no_formula(tmp_path):
     write_documents([ANNOTATED], tmp_path / "a.csv")
     with (tmp_path / "a.csv").open(encoding="utf-8-sig", newline="") as file:
-        assert list(csv.reader(file)) == [
+        assert [row[:10] for row in csv.reader(file)] == [
             "document turn speaker time text start end entity name confidence".split(),
             ["d", "1", "'=cmd()", "", "The café", "0", "8", "1", "The café", "0.9"],
             ["d", "2", "Bo", "", "'@it", "0", "3", "", "", ""],

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from dialcoref.ua_format.document import Document, Span
-from dialcoref.ua_format.formats.base import one_line
+from dialcoref.ua_format.document import Document, Span, parts_of
+from dialcoref.ua_format.formats.base import one_cell, one_line
+from dialcoref.ua_format.layers import bridges_among, deixis_links
 from dialcoref.ua_format.messages import as_messages, place_of
 
 NAME = "brat"
@@ -18,7 +20,7 @@ class _Standoff:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.annotations: list[str] = []
-        self._length = self._mentions = self._relations = 0
+        self._length, self._counts = 0, Counter[str]()
 
     def _write(self, line: str) -> None:
         self.lines.append(line + "\n")
@@ -33,23 +35,44 @@ class _Standoff:
                 label = f"{one_line(sentence.speaker)}: " if sentence.speaker else ""
                 starts[place[:2]] = self._length + len(label)
                 self._write(_LINE_BREAKS.sub(" ", label + place.content))
+        self._placed, self._starts = placed, starts
         ids: dict[tuple[str, Span], str] = {}
         for entity in document.entities:
             for span in entity.spans:
-                place = place_of(placed, span)
-                text = _LINE_BREAKS.sub(" ", place.content[place.start : place.end])
-                start, kind = (
-                    starts[place[:2]] + place.start,
-                    "Mention" if entity.referring else "NonReferring",
-                )
-                self._mentions += 1
-                ids[entity.id, span] = f"T{self._mentions}"
-                self.annotations.append(
-                    f"T{self._mentions}\t{kind} {start} {start + len(text)}\t{text}\n"
-                )
-        for kind, first, second in _links(document, ids):
-            self._relations += 1
-            self.annotations.append(f"R{self._relations}\t{kind} Arg1:{first} Arg2:{second}\n")
+                id = self._mark("Mention" if entity.referring else "NonReferring", span)
+                ids[entity.id, span] = id
+                if entity.type:
+                    self._add("A", f"Type {id} {one_cell(entity.type)}")
+                if span in document.heads and span[1] - span[0] > 1:
+                    head = self._mark("Head", (document.heads[span], document.heads[span] + 1))
+                    self._relate("HeadOf", head, id)
+        for link in _links(document, ids):
+            self._relate(*link)
+        by_span = {span: id for (_, span), id in ids.items()}
+        for bridge, _ in bridges_among(document, document.entities):
+            self._relate("BridgesTo", by_span[bridge.anaphor], by_span[bridge.anchor])
+        for anaphor, statements, _ in deixis_links(document):
+            for span, kind in [(anaphor, "Mention"), *((said, "Statement") for said in statements)]:
+                by_span[span] = by_span.get(span) or self._mark(kind, span)
+            for statement in statements:
+                self._relate("StandsFor", by_span[anaphor], by_span[statement])
+
+    def _add(self, letter: str, text: str) -> str:
+        self._counts[letter] += 1
+        id = f"{letter}{self._counts[letter]}"
+        self.annotations.append(f"{id}\t{text}\n")
+        return id
+
+    def _mark(self, kind: str, span: Span) -> str:
+        offsets, texts = [], []
+        for place in (place_of(self._placed, part) for part in parts_of(span)):
+            start = self._starts[place[:2]] + place.start
+            texts.append(_LINE_BREAKS.sub(" ", place.content[place.start : place.end]))
+            offsets.append(f"{start} {start + len(texts[-1])}")
+        return self._add("T", f"{kind} {';'.join(offsets)}\t{' '.join(texts)}")
+
+    def _relate(self, kind: str, first: str, second: str) -> None:
+        self._add("R", f"{kind} Arg1:{first} Arg2:{second}")
 
 
 def _links(document: Document, ids: dict[tuple[str, Span], str]) -> Iterator[tuple[str, str, str]]:

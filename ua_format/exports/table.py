@@ -10,10 +10,12 @@ from itertools import zip_longest
 from dialcoref.ua_format.answer import OffsetCounter, mention_at
 from dialcoref.ua_format.document import Document, reading_order
 from dialcoref.ua_format.formats.base import BYTE_ORDER_MARK
-from dialcoref.ua_format.messages import as_messages
+from dialcoref.ua_format.layers import bridges_among, deixis_links
+from dialcoref.ua_format.messages import as_messages, plain_text
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 _HEADINGS = "document turn speaker time text start end entity name confidence".split()
+_HEADINGS += "head type bridges_to stands_for".split()
 _OPENS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 
 
@@ -40,6 +42,11 @@ def render(document: Document, format: str) -> str:
     placed, count = as_messages(document)[1], OffsetCounter("codepoints")
     sentence_of = {word: s for s in document.sentences for word in range(s.start, s.end)}
     numbers = {e.id: n for n, e in enumerate((e for e in document.entities if e.referring), 1)}
+    anchors = {b.anaphor: numbers.get(e.id) for b, e in bridges_among(document, document.entities)}
+    statements = {
+        link.anaphor: " ".join(plain_text(document, said) for said in link.antecedents)
+        for link in deixis_links(document)
+    }
     rows = {}
     for entity in document.entities:
         name = entity.name or mention_at(placed, entity.spans[0], count).text
@@ -56,5 +63,9 @@ def render(document: Document, format: str) -> str:
                 numbers.get(entity.id),
                 name if entity.referring else None,
                 confidence and round(confidence, 3),
+                document.words[document.heads[span]] if span in document.heads else None,
+                entity.type,
+                anchors.get(span),
+                statements.get(span),
             )
     return _lines((rows[key] for key in sorted(rows)), format)

@@ -16,6 +16,7 @@ from dialcoref.ua_format.document import (
     Source,
     Span,
     crossing_spans,
+    parts_of,
     reading_order,
 )
 from dialcoref.ua_format.errors import FormatError, quoted
@@ -136,18 +137,10 @@ class TextBuilder:
         self.sentences.append(Sentence(start, len(self.words), turn, self.speaker))
         self._new_turn = False
 
-    def build(
-        self,
-        format: str,
-        id: str,
-        entities: tuple[Entity, ...],
-        lines: Sequence[str],
-        first_line: int,
-    ) -> Document:
+    def build(self, id: str, entities: tuple[Entity, ...]) -> Document:
         self.end_sentence()
         sentences = _speakers_from_labels(self.words, self.sentences)
-        document = Document(id, tuple(self.words), tuple(sentences), entities)
-        return document.read_from(format, lines, first_line)
+        return Document(id, tuple(self.words), tuple(sentences), entities)
 
 
 def _speakers_from_labels(words: list[str], sentences: list[Sentence]) -> list[Sentence]:
@@ -168,6 +161,14 @@ def _speakers_from_labels(words: list[str], sentences: list[Sentence]) -> list[S
     return labelled
 
 
+def duplicates(document: Document, spans: Sequence[Span]) -> str:
+    first = min(spans)
+    return (
+        f"{len(spans)} duplicate span{'s' * (len(spans) > 1)} "
+        f"(first {quoted(document.text(first))}, at word {first[0] + 1})"
+    )
+
+
 @dataclass
 class EntityBuilder:
     """Collects spans and set membership by entity id."""
@@ -175,9 +176,19 @@ class EntityBuilder:
     spans: dict[str, set[Span]] = field(default_factory=dict)
     non_referring: set[str] = field(default_factory=set)
     _members: dict[str, dict[str, int]] = field(default_factory=dict)
+    _repeated: list[Span] = field(default_factory=list)
 
     def add(self, entity: str, span: Span) -> None:
-        self.spans.setdefault(entity, set()).add(span)
+        known = self.spans.setdefault(entity, set())
+        if span in known:
+            self._repeated.append(span)
+        known.add(span)
+
+    def doubts(self, document: Document) -> list[str]:
+        return [
+            f"has {duplicates(document, spans)} within one entity; each is read once"
+            for spans in filter(None, [self._repeated])
+        ]
 
     def add_member(self, plural: str, member: str, line: int) -> None:
         self._members.setdefault(plural, {}).setdefault(member, line)
@@ -245,27 +256,18 @@ class NamedBrackets:
                 )
 
 
-def named_brackets(entities: Iterable[Entity]) -> tuple[dict[int, list[str]], dict[str, int]]:
-    """The brackets of each word, closers first, and the number given to each referring entity."""
-    referring = [entity for entity in entities if entity.referring]
-    numbers = {entity.id: number for number, entity in enumerate(referring, 1)}
-    mentions = sorted(
-        ((span, numbers[entity.id]) for entity in referring for span in entity.spans),
-        key=lambda mention: reading_order(mention[0]),
-    )
-    brackets: dict[int, list[str]] = {}
-    for (start, end), number in reversed(mentions):
-        if end - start > 1:
-            brackets.setdefault(end - 1, []).append(f"{number})")
-    for (start, end), number in mentions:
-        brackets.setdefault(start, []).append(f"({number}" + (")" if end - start == 1 else ""))
-    return brackets, numbers
+def without_gaps(entities: Iterable[Entity]) -> list[Entity]:
+    """For formats that have only the span which covers a discontinuous mention."""
+    return [replace(e, spans=tuple(dict.fromkeys(e.spans, 0))) for e in entities]
 
 
 def without_crossings(entities: Sequence[Entity], tolerance: int = 0) -> list[Entity]:
-    crossing = crossing_spans((span for entity in entities for span in entity.spans), tolerance)
+    parts = (part for entity in entities for span in entity.spans for part in parts_of(span))
+    crossing = crossing_spans(parts, tolerance)
     kept = [
-        replace(e, spans=tuple(s for s in e.spans if s not in crossing)) if crossing else e
+        replace(e, spans=tuple(s for s in e.spans if crossing.isdisjoint(parts_of(s))))
+        if crossing
+        else e
         for e in entities
     ]
     ids = {entity.id for entity in kept if entity.spans}

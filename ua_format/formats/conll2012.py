@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from dialcoref.ua_format.document import UNTITLED, Document, Source
+from dialcoref.ua_format.document import UNTITLED, Document, Source, reading_order
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.formats import base
 
@@ -70,7 +70,24 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
                         opened or closed, (brackets.close(opened or closed, line), word + 1)
                     )
     brackets.finish()
-    return builder.build(NAME, document_id, entities.build(), lines, first_line)
+    document = builder.build(document_id, entities.build())
+    return document.read_from(NAME, lines, first_line, entities.doubts(document))
+
+
+def _brackets(document: Document) -> dict[int, list[str]]:
+    """Of each word, closers first."""
+    referring = base.without_gaps(entity for entity in document.entities if entity.referring)
+    mentions = sorted(
+        ((span, number) for number, entity in enumerate(referring, 1) for span in entity.spans),
+        key=lambda mention: reading_order(mention[0]),
+    )
+    brackets: dict[int, list[str]] = {}
+    for (start, end), number in reversed(mentions):
+        if end - start > 1:
+            brackets.setdefault(end - 1, []).append(f"{number})")
+    for (start, end), number in mentions:
+        brackets.setdefault(start, []).append(f"({number}" + (")" if end - start == 1 else ""))
+    return brackets
 
 
 def _name_and_part(id: str) -> tuple[str, int]:
@@ -91,7 +108,7 @@ def with_id(lines: Sequence[str], id: str) -> list[str]:
 
 
 def render(document: Document) -> str:
-    brackets, _ = base.named_brackets(document.entities)
+    brackets = _brackets(document)
     name, part = _name_and_part(document.id)
     lines = [f"#begin document ({name}); part {part:03}"]
     for sentence in document.sentences:
@@ -105,7 +122,7 @@ def render(document: Document) -> str:
 
 
 def rewrite(document: Document, source: Source) -> str:
-    brackets, _ = base.named_brackets(document.entities)
+    brackets = _brackets(document)
     lines: list[str] = []
     word = 0
     for raw in source.lines:

@@ -1,4 +1,4 @@
-"""CoNLL-U, with or without CorefUD's `Entity` and `SplitAnte` in the MISC column.
+"""CoNLL-U, with or without CorefUD's annotation in the MISC column.
 
 Multiword ranges (`9-10`) and empty nodes (`8.1`) are kept in the file but are not words.
 """
@@ -7,21 +7,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source
+from dialcoref.ua_format.document import UNTITLED, Document, Source
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.formats import base
+from dialcoref.ua_format.formats.corefud_mentions import FIELDS, Mentions, misc_items
 
 NAME = "corefud"
 EXTENSIONS: tuple[str, ...] = (".conllu",)
 
-# GRP makes ids local to a document, so each document can be written on its own.
-_ENTITY_HEADER = "# global.Entity = GRP"
+_ENTITY_HEADER = f"# global.Entity = {FIELDS}"
 _COLUMNS, _FORM, _MISC = 10, 1, 9
 _COREFERENCE_KEYS = ("Entity", "SplitAnte", "Split", "Bridge")
 _ROW_ID = re.compile(r"\d+([-.]\d+)?")
-_BRACKET = re.compile(r"\(([^()]+)(\)?)|([^()]+)\)")
-_PART = re.compile(r"(.*)\[(\d+)/(\d+)\]")
+_FURTHER_FIELD = re.compile(r"\([^()-]*-[^()-]*-[^()-]*-[^()]")
 
 
 with_id = base.with_newdoc
@@ -42,48 +42,8 @@ def _misc(cell: str) -> dict[str, str]:
     return {key: value for key, _, value in (item.partition("=") for item in cell.split("|"))}
 
 
-class _Mentions:
-    """Reads `Entity` and `SplitAnte`. A discontinuous mention becomes the span that covers it."""
-
-    def __init__(self) -> None:
-        self._entities = base.EntityBuilder()
-        self._brackets = base.NamedBrackets()
-        self._first_part_start: dict[str, int] = {}
-
-    def read(self, misc: dict[str, str], start: int, end: int, line: int) -> None:
-        """`start` equals `end` on an empty node."""
-        value = misc.get("Entity", "")
-        if _BRACKET.sub("", value):
-            raise FormatError(f"cannot read Entity={quoted(value)}", line)
-        for opened, closes_too, closed in _BRACKET.findall(value):
-            name = opened.partition("-")[0] or closed
-            if opened:
-                self._brackets.open(name, start, line)
-            if closed or closes_too:
-                self._close(name, self._brackets.close(name, line), end)
-        for pair in filter(None, misc.get("SplitAnte", misc.get("Split", "")).split(",")):
-            member, separator, plural = pair.partition("<")
-            if not separator:
-                raise FormatError(f"SplitAnte needs 'member<plural', found {quoted(pair)}", line)
-            self._entities.add_member(plural, member, line)
-
-    def _close(self, name: str, start: int, end: int) -> None:
-        if part := _PART.fullmatch(name):
-            name = part[1]
-            self._first_part_start.setdefault(name, start)
-            if part[2] != part[3]:
-                return
-            start = self._first_part_start.pop(name)
-        if end > start:
-            self._entities.add(name, (start, end))
-
-    def finish(self) -> tuple[Entity, ...]:
-        self._brackets.finish()
-        return self._entities.build()
-
-
 def parse(lines: Sequence[str], first_line: int) -> Document:
-    builder, mentions, document_id = base.TextBuilder(), _Mentions(), UNTITLED
+    builder, mentions, document_id = base.TextBuilder(), Mentions(), UNTITLED
     speaker: str | None = None
     new_turn, after_gap = False, True
     last_id = 0
@@ -97,6 +57,8 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
                 speaker = value or None
             elif key == "turn_id":
                 new_turn = True
+            elif key == "global.entity":
+                mentions.fields = value.split("-")
             continue
         cells = _cells(text)
         if not _ROW_ID.fullmatch(cells[0]) or cells[0] == text or len(cells) > _COLUMNS:
@@ -114,31 +76,28 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
                 builder.start_turn(speaker)
             speaker, new_turn, last_id = None, False, 0
         after_gap = False
-        start = len(builder.words)
-        if cells[0].isdecimal():
+        word = len(builder.words) if cells[0].isdecimal() else None
+        if word is not None:
             builder.words.append(cells[_FORM])
             last_id = number
         if "-" not in cells[0]:
-            mentions.read(_misc(cells[_MISC]), start, len(builder.words), line)
-    return builder.build(NAME, document_id, mentions.finish(), lines, first_line)
+            mentions.read(_misc(cells[_MISC]), word, line)
+    entities, bridges, heads = mentions.finish()
+    document = replace(builder.build(document_id, entities), bridges=bridges, heads=heads)
+    return document.read_from(NAME, lines, first_line, mentions.builder.doubts(document))
 
 
-def _coreference_items(entities: Sequence[Entity]) -> dict[int, list[str]]:
-    brackets, numbers = base.named_brackets(entities)
-    items = {word: ["Entity=" + "".join(found)] for word, found in brackets.items()}
-    pairs: dict[int, list[str]] = {}
-    for entity in entities:
-        for member in entity.members:
-            if entity.referring and member in numbers:
-                pair = f"{numbers[member]}<{numbers[entity.id]}"
-                pairs.setdefault(entity.spans[0][0], []).append(pair)
-    for word, found in pairs.items():
-        items[word].append("SplitAnte=" + ",".join(found))
-    return items
+def _empty_nodes(texts: Iterable[str]) -> Iterator[int]:
+    """The word that follows each."""
+    words = 0
+    for id in filter(None, map(_ROW_ID.match, texts)):
+        words += not id[1]
+        if "." in id[0]:
+            yield words
 
 
 def render(document: Document) -> str:
-    items = _coreference_items(document.entities)
+    items = misc_items(document)
     name = base.one_line(document.id)
     lines = [f"# newdoc id = {name}", _ENTITY_HEADER]
     turn = None
@@ -158,7 +117,7 @@ def render(document: Document) -> str:
 
 
 def rewrite(document: Document, source: Source) -> str:
-    items = _coreference_items(document.entities)
+    items = misc_items(document, list(_empty_nodes(map(base.content, source.lines))))
     lines: list[str] = []
     word = 0
     for text in map(base.content, source.lines):
@@ -200,9 +159,7 @@ def extras(source: Source) -> set[str]:
                 "lemmas, tags and syntax": set(cells[_FORM + 1 : _MISC]) != {"_"},
                 "multiword tokens": "-" in cells[0],
                 "empty nodes": "." in cells[0],
-                "bridging": "Bridge" in misc,
-                "markable attributes": "-" in misc.get("Entity", ""),
-                "gaps in discontinuous mentions": "[1/" in misc.get("Entity", ""),
+                "markable attributes": bool(_FURTHER_FIELD.search(misc.get("Entity", ""))),
                 "the MISC column": bool(misc.keys() - {"_", *_COREFERENCE_KEYS}),
             }
             found |= {name for name, is_there in present.items() if is_there}

@@ -1,4 +1,4 @@
-"""JSON Lines: one `{"id", "messages"}` a line, annotated with `entities` and `non_referring`.
+"""JSON Lines: one `{"id", "messages"}` a line, annotated as `/v1/resolve` answers.
 
 A message may carry `sentences`, lists of words, which then replace the usual word splitting.
 That keeps a corpus' own words through a conversion.
@@ -13,46 +13,41 @@ from typing import Any
 
 import msgspec
 
-from dialcoref.ua_format.answer import describe_entities
+from dialcoref.ua_format.answer import describe_entities, describe_links
 from dialcoref.ua_format.chat_logs import log_in, parse_messages
-from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, Span
+from dialcoref.ua_format.document import UNTITLED, Document, Source, Span
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.formats import base
 from dialcoref.ua_format.messages import (
     Message,
     as_messages,
     build_document,
-    span_at,
     turns_as_messages,
 )
+from dialcoref.ua_format.placed_annotation import PlacedLinks, PlacedMention
 from dialcoref.ua_format.words import Offsets
 
 NAME = "jsonl"
 JSON_FORMATS = (NAME, "json")
 EXTENSIONS: tuple[str, ...] = (".jsonl", ".ndjson")
+_LINKS = ("bridging", "deixis")
 
 
 class _Words(msgspec.Struct):
     sentences: list[list[str]] | None = None
 
 
-class _Mention(msgspec.Struct):
-    message: int
-    start: int
-    end: int
-    part: int | None = None
-
-
 class _Entity(msgspec.Struct):
     id: str | int
-    mentions: list[_Mention]
+    mentions: list[PlacedMention]
     members: list[str | int] = []
+    type: Any = None
 
 
-class _Dialogue(msgspec.Struct):
+class _Dialogue(PlacedLinks):
     id: str | int | None = None
     entities: list[_Entity] = []
-    non_referring: list[_Mention] = []
+    non_referring: list[PlacedMention] = []
 
 
 def split(lines: Iterable[str]) -> Iterator[list[str]]:
@@ -101,26 +96,31 @@ def _given_words(
             yield (start, end), position == 0
 
 
-def _entities(dialogue: _Dialogue, document: Document, line: int) -> tuple[Entity, ...]:
-    def span(mention: _Mention) -> Span:
-        found = span_at(document, mention.message, mention.part, (mention.start, mention.end))
-        if found is None:
-            raise FormatError(
-                f"the mention at {mention.start}–{mention.end} of message {mention.message} "
-                "covers no word"
-            )
-        return found
+def _annotated(
+    dialogue: _Dialogue, document: Document, builder: base.EntityBuilder, line: int
+) -> Document:
+    heads: dict[Span, int] = {}
 
-    builder = base.EntityBuilder()
+    def add(entity: str, mention: PlacedMention) -> None:
+        span = mention.span(document)
+        builder.add(entity, span)
+        heads.update(mention.heads(document, span))
+
     for entity in dialogue.entities:
         for mention in entity.mentions:
-            builder.add(str(entity.id), span(mention))
+            add(str(entity.id), mention)
         for member in entity.members:
             builder.add_member(str(entity.id), str(member), line)
     for number, mention in enumerate(dialogue.non_referring, 1):
-        builder.add(f"non-referring {number}", span(mention))
+        add(f"non-referring {number}", mention)
         builder.non_referring.add(f"non-referring {number}")
-    return builder.build()
+    types = {str(e.id): e.type for e in dialogue.entities if isinstance(e.type, str)}
+    return document.with_entities(
+        (replace(entity, type=types.get(entity.id)) for entity in builder.build()),
+        bridges=dialogue.bridges(document),
+        deixis=dialogue.statements(document),
+        heads=heads,
+    )
 
 
 def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document:
@@ -137,20 +137,27 @@ def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document
             if words.sentences
         }
         id = UNTITLED if dialogue.id in (None, "") else str(dialogue.id)
-        document = build_document(id, messages, given_words=given)
-        entities = _entities(dialogue, document, line)
+        document, builder = build_document(id, messages, given_words=given), base.EntityBuilder()
+        document = _annotated(dialogue, document, builder, line)
     except msgspec.ValidationError as error:
         raise FormatError(
             str(error).replace("`$.", "`").replace("`$[", "`messages["), line
         ) from None
     except FormatError as error:
         raise FormatError(error.cause, error.line or line) from None
-    return replace(document, entities=entities).read_from(format, lines, first_line)
+    return document.read_from(format, lines, first_line, builder.doubts(document))
 
 
 def annotated(dialogue: dict[str, Any], document: Document) -> dict[str, Any]:
     entities, non_referring = msgspec.to_builtins(describe_entities(document))
-    return dialogue | {"entities": entities, "non_referring": non_referring}
+    links = dict(zip(_LINKS, msgspec.to_builtins(describe_links(document)), strict=True))
+    kept = {key: value for key, value in dialogue.items() if key not in _LINKS}
+    has_layers = document.heads or any(links.values())
+    return (
+        kept
+        | {"entities": entities, "non_referring": non_referring}
+        | (links if has_layers else {})
+    )
 
 
 def _written(message: Message) -> dict[str, Any]:
@@ -194,7 +201,7 @@ def extras(source: Source) -> set[str]:
     key, messages = log_in(dialogue)
     plain = {"role", "name", "time", "content", "sentences"}
     present = {
-        "other JSON fields": dialogue.keys() - {"id", key, "entities", "non_referring"}
+        "other JSON fields": dialogue.keys() - {"id", key, "entities", "non_referring", *_LINKS}
         or any(isinstance(message, dict) and message.keys() - plain for message in messages),
         "messages without text": not all(any(m.texts()) for m in parse_messages(dialogue)),
         "confidences": any(

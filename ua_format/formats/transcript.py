@@ -179,12 +179,13 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
             builder.add(entity, span)
             for member in filter(None, members.split("+")):
                 builder.add_member(entity, member, line.number)
-    return replace(document, entities=builder.build()).read_from(NAME, lines, first_line)
+    document = replace(document, entities=builder.build())
+    return document.read_from(NAME, lines, first_line, builder.doubts(document))
 
 
 def _marks(document: Document) -> dict[int | None, dict[int, str]]:
     """What to insert, by message and offset."""
-    entities = base.without_crossings(document.entities)
+    entities = base.without_crossings(base.without_gaps(document.entities))
     numbers = {e.id: str(n) for n, e in enumerate((e for e in entities if e.referring), 1)}
     mentions = sorted(
         ((s, e) for e in entities for s in e.spans), key=lambda m: reading_order(m[0])

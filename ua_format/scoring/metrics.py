@@ -66,7 +66,7 @@ class Comparison:
 Metric = Callable[[Comparison], Counts]
 
 
-def _best_pairs(similarity: Mapping[Pair, float]) -> list[Pair]:
+def best_pairs(similarity: Mapping[Pair, float]) -> list[Pair]:
     """The one-to-one pairing with the greatest total."""
     if not similarity:
         return []
@@ -130,13 +130,13 @@ def ceaf_entities(comparison: Comparison) -> Counts:
         (k, r): 2 * overlap / (key[k].size + response[r].size)
         for (k, r), overlap in comparison.overlaps(lambda counts: counts.f1).items()
     }
-    total = sum(similarity[pair] for pair in _best_pairs(similarity))
+    total = sum(similarity[pair] for pair in best_pairs(similarity))
     return Counts(total, len(key), total, len(response))
 
 
 def ceaf_mentions(comparison: Comparison) -> Counts:
     similarity = comparison.overlaps(lambda counts: counts.f1)
-    total = sum(similarity[pair] for pair in _best_pairs(similarity))
+    total = sum(similarity[pair] for pair in best_pairs(similarity))
     key, response = (sum(c.size for c in side) for side in (comparison.key, comparison.response))
     return Counts(total, key, total, response)
 
@@ -211,7 +211,7 @@ def _credit(
         if not mine.spans.isdisjoint(theirs.spans)
     }
     similarity = {pair: counts.f1 for pair, counts in scores.items() if counts.f1 > 0}
-    return {pair: scores[pair] for pair in _best_pairs(similarity)}
+    return {pair: scores[pair] for pair in best_pairs(similarity)}
 
 
 def measure(metric: Metric, key: Sequence[Cluster], response: Sequence[Cluster]) -> Counts:
