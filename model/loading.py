@@ -12,6 +12,7 @@ from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.engine.protocol import Engine, finish
 from dialcoref.model.errors import ModelError
 from dialcoref.model.ranking.backend import Backend
+from dialcoref.model.ranking.layers.reader import LayerReader
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.rewriting import rules
@@ -57,6 +58,11 @@ class ModelChoice:
         folder = ModelFolder.open(self.model)
         return folder.manifest.name, folder.digest
 
+    def layers_digest(self) -> str | None:
+        """None if the model finds identity alone."""
+        folder = None if self.model == SALIENCE else ModelFolder.open(self.model)
+        return folder.annotator.digest[:24] if folder and folder.manifest.layers else None
+
 
 @dataclass(frozen=True)
 class LoadedModel:
@@ -75,8 +81,8 @@ class LoadedModel:
         default = _RULES_MIN_CONFIDENCE if rules and self.editor else self.min_confidence
         return default if min_confidence is None else min_confidence
 
-    def resolve(self, document: Document) -> Resolution:
-        return finish(self.engine, self.engine.begin(document))
+    def resolve(self, document: Document, gold_mentions: bool = False) -> Resolution:
+        return finish(self.engine, self.engine.begin(document, gold_mentions))
 
     def rewrite(self, chat: Chat, min_confidence: float | None = None) -> Rewrite:
         return self.rewrite_resolved(
@@ -99,14 +105,20 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
     from dialcoref.model.runtime.onnx_backend import OnnxBackend
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
-    graphs = prepare(folder.resolver, precision, choice.cache_dir)
+    graphs = prepare(folder.annotator, precision, choice.cache_dir)
     threads = choice.threads or usable_cores()
-    backend = OnnxBackend(graphs, manifest.heads, device, threads, choice.read_ahead)
+    backend = OnnxBackend(graphs, folder.annotator.graphs, device, threads, choice.read_ahead)
     if device == "cuda" and not choice.vectors_on_host:
         backend.keep_vectors_on_device()
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
+    layers = LayerReader(backend, manifest.layers) if manifest.layers else None
     ranker = Ranker(
-        backend, cutter, manifest.architecture, manifest.decoding, choice.cache_mb << 20
+        backend,
+        cutter,
+        manifest.architecture,
+        manifest.decoding,
+        choice.cache_mb << 20,
+        layers=layers,
     )
     editor = None
     if choice.rewrites and folder.rewriter and (settings := manifest.rewriter):

@@ -36,10 +36,13 @@ class Resolver:
         self.name = self._model.name
         self.device = self._model.device
 
-    def resolve(self, document: Document | ChatLog) -> Document:
-        """The document or chat log, with the model's entities in place of any that it had."""
+    def resolve(self, document: Document | ChatLog, *, gold_mentions: bool = False) -> Document:
+        """The document or chat log, with the model's annotation in place of any that it had.
+
+        With `gold_mentions`, the document's own mentions are linked, and none is added.
+        """
         given = document if isinstance(document, Document) else from_messages(document)
-        return self._model.resolve(given).document
+        return self._model.resolve(given, gold_mentions).document
 
     def rewrite(
         self,
@@ -55,9 +58,11 @@ class Resolver:
         chat = Chat.of(parse_messages(messages), context_strings(context))
         return self._model.rewrite(chat, min_confidence)
 
-    async def aresolve(self, document: Document | ChatLog) -> Document:
+    async def aresolve(
+        self, document: Document | ChatLog, *, gold_mentions: bool = False
+    ) -> Document:
         """As `resolve`, in a thread."""
-        return await asyncio.to_thread(self.resolve, document)
+        return await asyncio.to_thread(self.resolve, document, gold_mentions=gold_mentions)
 
     async def arewrite(
         self,

@@ -145,3 +145,7 @@ class Redis(Process):
 
     def is_ready(self):
         return self.client.ping()
+
+
+def train(recipe, data, output):
+    return run("train", recipe, "--data", data, "-o", output, "--device", "cpu")

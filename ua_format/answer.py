@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
+from collections.abc import Mapping
 from functools import partial
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import Literal
 
@@ -120,8 +122,22 @@ def mention_at(document: Document, span: Span, count: OffsetCounter) -> Mention:
     return mention
 
 
+def described_mention(
+    document: Document, span: Span, confidence: float | None, head: int | None, count: OffsetCounter
+) -> Mention:
+    mention = mention_at(document, span, count)
+    mention.confidence = confidence and round(confidence, 3)
+    mention.head = None if head is None else _stretch(document.places[head], count)
+    return mention
+
+
 def _stretch(place: Place, count: OffsetCounter) -> Stretch:
     return Stretch(*count(place), place.content[place.start : place.end])
+
+
+def _has_wide_characters(document: Document) -> bool:
+    texts = {document.places[sentence.start].content for sentence in document.sentences}
+    return any(not text.isascii() and _TWO_UNITS.search(text) for text in texts)
 
 
 def _is_in_one_text(document: Document, span: Span) -> bool:
@@ -151,25 +167,32 @@ def describe_entities(
     units: Units = "codepoints",
     singletons: bool = True,
     explanations: dict[Span, Explanation] | None = None,
+    ready: Mapping[Span, Mention] | None = None,
 ) -> tuple[list[EntityAnswer], list[Mention]]:
-    """The entities and the non-referring mentions of a document that has places."""
+    """The entities and the non-referring mentions of a document that has places.
+
+    `ready` has all its mentions in code points, to be used as they are.
+    """
     count = OffsetCounter(units)
+    is_ready = not explanations and (units == "codepoints" or not _has_wide_characters(document))
 
     def mentions(entity: Entity) -> list[Mention]:
-        found = [mention_at(document, span, count) for span in entity.spans]
-        for mention, confidence in zip(found, entity.confidences, strict=False):
-            mention.confidence = round(confidence, 3)
-        for mention, span in zip(found, entity.spans, strict=True):
-            if (head := document.heads.get(span)) is not None:
-                mention.head = _stretch(document.places[head], count)
-            if explanations:
-                mention.explanation = explanations.get(span)
+        if ready and is_ready:
+            return list(map(ready.__getitem__, entity.spans))
+        found = []
+        for span, confidence in zip(
+            entity.spans, chain(entity.confidences, repeat(None)), strict=False
+        ):
+            found.append(
+                described_mention(document, span, confidence, document.heads.get(span), count)
+            )
+            found[-1].explanation = explanations.get(span) if explanations else None
         return found
 
     referring = {entity.id: entity for entity in document.entities if entity.referring}
     shown = [e for e in referring.values() if singletons or len(e.spans) > 1 or e.members]
     wanted = {entity.id for entity in shown}
-    for entity in shown:  # The list grows, to take in the members of members.
+    for entity in () if singletons else shown:  # It grows, to take in the members of members.
         new = [id for id in entity.members if id in referring and id not in wanted]
         wanted.update(new)
         shown += [referring[id] for id in new]
@@ -179,7 +202,7 @@ def describe_entities(
             name=entity.name or plain_text(document, entity.spans[0]),
             type=entity.type,
             speaker=entity.speaker,
-            members=[id for id in entity.members if id in referring],
+            members=list(filter(referring.__contains__, entity.members)),
             mentions=mentions(entity),
         )
         for entity in referring.values()

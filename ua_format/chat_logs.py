@@ -31,6 +31,7 @@ _ROLES = {
     for spelling in spellings.split()
 }
 # The Responses API's items that nobody says, and the blocks in which tools answer.
+_PLAIN_KEYS = {"role", "name", "content"}
 _UNSPOKEN_TYPE = re.compile(
     r"reasoning|compaction|item_reference|mcp_\w+|\w+_(call|output|result|tools|trigger)"
 )
@@ -130,7 +131,19 @@ def _unwrapped(item: Any) -> tuple[Any, str | None]:
     return data if is_stored else item, kind if isinstance(kind, str) else None
 
 
+def _is_plain(item: Any) -> bool:
+    """As most are: a known role, text, and perhaps a name."""
+    return (
+        type(item) is dict
+        and item.keys() <= _PLAIN_KEYS
+        and item.get("role") in ("user", "assistant")
+        and type(item.get("content")) is type(item.get("name", "")) is str
+    )
+
+
 def _message(item: Any, field: str) -> Message:
+    if _is_plain(item):
+        return Message(**item)
     if isinstance(item, list | tuple) and len(item) == 2:
         item = {"role": item[0], "content": item[1]}
     if isinstance(item, _PLAIN):

@@ -34,7 +34,8 @@ class Work(Steps, Protocol):
 
 
 class Engine(Stepper, Protocol):
-    def begin(self, document: Document) -> Work: ...
+    def begin(self, document: Document, gold_mentions: bool = False) -> Work:
+        """With `gold_mentions`, the document's own mentions are linked, and none is added."""
 
 
 def advance_first(engine: Stepper, works: Sequence[Steps]) -> int:

@@ -30,16 +30,19 @@ class _Open:
         return 0 if isinstance(self.work, Exception) else self.work.remaining
 
 
-def _begin(engine: Engine, document: Document) -> _Open:
+def _begin(engine: Engine, document: Document, gold_mentions: bool) -> _Open:
     try:
-        work = engine.begin(document)
+        work = engine.begin(document, gold_mentions)
     except Exception as error:
         return _Open(document, error)
     return _Open(document, work, work.remaining)
 
 
 def resolve_stream(
-    engine: Engine, documents: Iterable[Document], advance: Advance = lambda _: None
+    engine: Engine,
+    documents: Iterable[Document],
+    advance: Advance = lambda _: None,
+    gold_mentions: bool = False,
 ) -> Iterator[tuple[Document, Document | Exception]]:
     """Each document, with itself resolved or with what went wrong."""
     waiting, opened = iter(documents), deque[_Open]()
@@ -51,7 +54,7 @@ def resolve_stream(
         ):
             if (document := next(waiting, None)) is None:
                 return
-            opened.append(_begin(engine, document))
+            opened.append(_begin(engine, document, gold_mentions))
 
     open_more()
     while opened:

@@ -40,6 +40,10 @@ _FORMS = {
     for word in words.split()
 }
 ARTICLES = frozenset({"a", "an", "the"})
+_ROLES = frozenset(
+    """user assistant agent bot ai human model system customer client support speaker host guest
+    interviewer caller operator doctor patient teacher student manager dr mr mrs ms""".split()
+)
 _NOT_IN_KEYS = ARTICLES | {"s"}
 _LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")
 DEMONSTRATIVES = frozenset({"this", "that", "these", "those"})
@@ -80,3 +84,13 @@ def speaker_keys(name: str) -> list[str]:
         for key in dict.fromkeys(keys)
         if len(key) > 1 and not key.isdecimal() and key not in FUNCTION_WORDS
     ]
+
+
+def own_name_keys(name: str) -> list[str]:
+    """Of `speaker_keys`, the full name and the first. None for a label such as `Agent 2`."""
+    words = name.split()
+    if not all(
+        word.isalpha() and word[0].isupper() and word.lower() not in _ROLES for word in words
+    ):
+        return []
+    return [name_key(words), name_key(words[:1])]

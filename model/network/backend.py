@@ -28,7 +28,7 @@ class TorchBackend(Backend):
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
         if self._frozen:
             return self._frozen(windows)
-        hidden = self._network.encoder([self._network.tensor(ids) for ids in windows])
+        hidden = self._network.encoders[0]([self._network.tensor(ids) for ids in windows])
         return [states.cpu().numpy() for states in hidden]
 
     @torch.no_grad()

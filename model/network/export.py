@@ -77,7 +77,8 @@ def _input_statistics(network: Headed, windows: Sequence[Integers]) -> dict[str,
         for name, module in network.eval().named_modules():
             if name.startswith("encoder.") and name.endswith((".query", ".expand")):
                 hooks.enter_context(module.register_forward_pre_hook(partial(record, name)))
-        network.encoder([network.tensor(ids) for ids in windows])
+        for encoder in network.encoders:
+            encoder([network.tensor(ids) for ids in windows])
     return statistics
 
 

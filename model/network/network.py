@@ -25,7 +25,10 @@ FURTHER_HEADS: dict[str, Callable[[Architecture, int], Head]] = {}
 class Headed(nn.Module):
     """Every `Head` among its attributes is exported, and all that needs a gradient is trained."""
 
-    encoder: Encoder
+    @property
+    def encoders(self) -> list[Encoder]:
+        """One, or none if its heads read another network's vectors."""
+        return [child for child in self.children() if isinstance(child, Encoder)]
 
     @property
     def heads(self) -> dict[str, Head]:
@@ -43,7 +46,7 @@ class Headed(nn.Module):
 
     def tensor(self, array: object) -> Tensor:
         """An array on the network's device."""
-        return torch.tensor(array, device=self.encoder.norm.weight.device)
+        return torch.tensor(array, device=next(self.parameters()).device)
 
 
 class Network(Headed):

@@ -72,4 +72,8 @@ class Backend(Protocol):
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]: ...
 
+    def on_host(self, hidden: Floats) -> Floats:
+        """What `encode` gave may have stayed on a GPU."""
+        return hidden
+
     def run(self, head: str, given: Given) -> Outputs: ...

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dialcoref.model.engine.findings import Weighing
+from dialcoref.model.engine.findings import Finding, Weighing
+from dialcoref.model.english.contrast import contrast, telling_words
 from dialcoref.model.ranking.backend import Floats, Ranking
 from dialcoref.model.ranking.features import Mentions
-from dialcoref.model.ranking.participants import Participants
-from dialcoref.model.store.architecture import Decoding
+from dialcoref.model.ranking.participants import Participants, Voice
+from dialcoref.model.ranking.windows import NOBODY
+from dialcoref.model.store.architecture import Decoding, MentionCalibration
 from dialcoref.ua_format.document import Span, reading_order
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
 EXPLAINED_CANDIDATES = 6
 _NEGLIGIBLE = 1e-4
+Words = tuple[str, ...]
 
 
 class Detected(NamedTuple):
@@ -42,6 +47,19 @@ def softmax(logits: Floats) -> Floats:
 
 def sigmoid(logits: Any) -> Any:
     return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+def logit(probability: float) -> float:
+    bounded = min(max(probability, _NEGLIGIBLE), 1 - _NEGLIGIBLE)
+    return math.log(bounded / (1 - bounded))
+
+
+def calibrated(finding: Finding, calibration: MentionCalibration, is_first: bool) -> Finding:
+    of_referring = calibration.first if is_first else calibration.linked
+    slope, shift = of_referring if finding.referring else calibration.non_referring
+    return finding._replace(
+        confidence=1 / (1 + math.exp(-slope * logit(finding.confidence) - shift))
+    )
 
 
 def detect_mentions(
@@ -82,8 +100,30 @@ def _members(
     return {row: ranking.shortlist[row][likely[row]].tolist() for row in rows}
 
 
+def _without_contrasts(
+    votes: dict[int, float], new: int, words: Words, spans: Sequence[Span], entities: Sequence[int]
+) -> None:
+    """ "The new card" joins no entity that has been "the old card", through whichever mention.
+
+    The last of `spans` is the mention's own.
+    """
+    own = telling_words(words[spans[-1][0] : spans[-1][1]])
+    while own and (best := max(votes, key=votes.__getitem__)) != new:
+        others = (
+            span for span, entity in zip(spans[:-1], entities, strict=False) if entity == best
+        )
+        if not any(contrast(own, telling_words(words[start:end])) for start, end in others):
+            return
+        votes[new] += votes.pop(best)
+
+
 def link_mentions(
-    table: Mentions, ranking: Ranking, decoding: Decoding, participants: Participants
+    table: Mentions,
+    ranking: Ranking,
+    decoding: Decoding,
+    participants: Participants,
+    voices: Sequence[Voice],
+    words: Words,
 ) -> list[Link]:
     """Puts each new mention in the entity whose candidates have the most probability in sum.
 
@@ -105,23 +145,25 @@ def link_mentions(
     entities = table["entity"].tolist()
     spans = table[["start", "end"]].tolist()
     sizes = dict(zip(entities[:remembered], table["entity_size"].tolist(), strict=False))
-    described = table[remembered:][["number", "form", "speaker", "addressee"]].tolist()
+    described = table[remembered:][["number", "addressee"]].tolist()
     found, new_sizes = [], []
     for row, new_entity in enumerate(probabilities[:, 0].tolist()):
-        number, form, speaker, addressee = described[row]
+        number, addressee = described[row]
         votes, best_candidate = {number: new_entity}, dict[int, int]()
         candidates, weight = ranked[row], weights[row]
         for rank in range(voters[row]):
             entity = entities[candidates[rank]]
             votes[entity] = votes.get(entity, 0) + weight[rank]
             best_candidate.setdefault(entity, rank)
-        participants.correct(votes, form, speaker, addressee, decoding.speaker_correction)
+        if len(votes) > 1 and spans[at := remembered + row][1] - spans[at][0] > 1:
+            _without_contrasts(votes, number, words, spans[: at + 1], entities)
+        participants.correct(votes, number, voices[row], addressee, decoding.speaker_correction)
         entity = entities[remembered + row] = max(votes, key=votes.__getitem__)
-        participants.note(form, speaker, entity)
+        participants.note(voices[row], entity, number)
         sizes[entity] = sizes.get(entity, 0) + 1
         new_sizes.append(sizes[entity])
         plural: tuple[Span, ...] = ()
-        if entity == number and row in member_candidates:
+        if entity == number and row in member_candidates and voices[row].is_surely == NOBODY:
             members = {
                 entities[candidate]: spans[candidate] for candidate in member_candidates[row]
             }
@@ -131,7 +173,7 @@ def link_mentions(
         shown = tuple([(spans[candidates[rank]], weight[rank], rank == chosen) for rank in ranks])
         probability = min(1, votes.pop(entity))
         lead = probability - max(votes.values(), default=0)
-        weighing = Weighing(shown, remembered + row, new_entity, lead)
+        weighing = Weighing(shown, remembered + row, new_entity, lead, entity == number)
         found.append(Link(entity, probability, plural, weighing))
     table["entity"], table["entity_size"][remembered:] = entities, new_sizes
     return found

@@ -172,3 +172,8 @@ def pair_features(mentions: Mentions, candidates: Mentions, cast: Cast) -> NDArr
     stacked = np.stack(features, dtype=np.int32)
     stacked += _FIRST_VALUE.astype(np.int32)[:, None, None]
     return stacked
+
+
+def plain_pair_features(features: NDArray[np.int32]) -> NDArray[np.int64]:
+    """The first few of `pair_features`, each counted from 0."""
+    return np.asarray(features - _FIRST_VALUE[: len(features), None, None])

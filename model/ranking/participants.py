@@ -1,46 +1,91 @@
-"""Which entity each speaker is, so that one wrong link cannot merge two of them.
+"""Which entity each speaker is.
 
-The network scores pairs of mentions. It cannot see that an "I" rightly linked to a "you" would land
-in an entity that somebody else has been calling "I".
+The network scores pairs of mentions, and so cannot keep to what is given: a speaker is one entity,
+no two speakers are the same one, and outside quotations "I" is whoever speaks.
 """
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from dialcoref.model.english.lexicon import Form
-from dialcoref.model.ranking.windows import NOBODY
+from dialcoref.model.english.lexicon import Form, name_key
+from dialcoref.model.english.quotations import quoted_words
+from dialcoref.model.ranking.features import Mentions
+from dialcoref.model.ranking.windows import NOBODY, Cast, Window
+
+
+class Voice(NamedTuple):
+    """What is given about a mention."""
+
+    is_surely: int = NOBODY
+    """The speaker that it must be."""
+    is_not: int = NOBODY
+    """For "you", who says it."""
+    partner: int = NOBODY
+    """For "I" and "you" between two, the one that it is meant for."""
+
+
+def _named(words: Sequence[str], cast: Cast) -> int:
+    """Only a name with capitals counts: "the user" need not be the speaker `user`."""
+    is_name = all(word[0].isupper() and word[1:].islower() for word in words)
+    return cast.by_own_name.get(name_key(words), NOBODY) if is_name else NOBODY
+
+
+def voices(words: Sequence[str], window: Window, mentions: Mentions, cast: Cast) -> list[Voice]:
+    quoted = quoted_words(words, [(piece.turn, piece.span) for piece in window.pieces])
+    found, unknown = [], Voice()
+    for start, end, form, speaker, addressee in mentions[
+        ["start", "end", "form", "speaker", "addressee"]
+    ].tolist():
+        if form == Form.NOMINAL and cast.by_own_name:
+            found.append(Voice(_named(words[start:end], cast)))
+        elif form not in (Form.I, Form.YOU) or start in quoted:
+            found.append(unknown)
+        elif form == Form.I:
+            found.append(Voice(speaker, NOBODY, speaker if cast.size == 2 else NOBODY))
+        else:
+            found.append(Voice(NOBODY, speaker, addressee if cast.size == 2 else NOBODY))
+    return found
 
 
 class Participants:
     def __init__(self, before: Participants | None = None) -> None:
-        self._times_called_i: Counter[tuple[int, int]] = Counter(
-            before._times_called_i if before else ()
-        )
         self._entity_of: dict[int, int] = dict(before._entity_of) if before else {}
-
-    def note(self, form: int, speaker: int, entity: int) -> None:
-        """A speaker is the entity that most of their first-person pronouns have joined."""
-        if form == Form.I and speaker != NOBODY:
-            times = self._times_called_i
-            times[speaker, entity] += 1
-            if times[speaker, entity] > times[speaker, self._entity_of.get(speaker, -1)]:
-                self._entity_of[speaker] = entity
+        self._nameless_you: dict[int, int] = dict(before._nameless_you) if before else {}
+        """By speaker, the entity that their first "you" started."""
 
     def correct(
-        self, votes: dict[int, float], form: int, speaker: int, addressee: int, share: float
+        self, votes: dict[int, float], new: int, voice: Voice, addressee: int, share: float
     ) -> None:
-        """Moves `share` of the votes for the wrong participant to the right one, if known.
+        """`new` is the entity that the mention would start. `share` is of the doubtful votes."""
 
-        What stays lets a sure link through, as in reported speech.
-        """
-        if speaker == NOBODY or form not in (Form.I, Form.YOU):
+        def move(source: int | None, target: int | None, share: float) -> None:
+            if source in votes and source != target:
+                moved = votes[source] * share
+                votes[source] -= moved
+                if target is not None:
+                    votes[target] = votes.get(target, 0) + moved
+
+        if voice.is_surely in self._entity_of:
+            votes.clear()
+            votes[self._entity_of[voice.is_surely]] = 1.0
             return
-        right = self._entity_of.get(speaker if form == Form.I else addressee)
-        for participant, entity in self._entity_of.items():
-            is_wrong = (participant == speaker) == (form == Form.YOU)
-            if is_wrong and entity != right and entity in votes:
-                moved = votes[entity] * share
-                votes[entity] -= moved
-                if right is not None:
-                    votes[right] = votes.get(right, 0) + moved
+        if voice.is_surely != NOBODY:
+            for entity in self._entity_of.values():
+                move(entity, new, 1)
+        elif voice.is_not != NOBODY:
+            move(self._entity_of.get(voice.is_not), self._entity_of.get(addressee), share)
+        if voice.partner != NOBODY:
+            known = self._entity_of.get(voice.partner, self._nameless_you.get(1 - voice.partner))
+            if known is not None and (voice.is_surely == NOBODY or not self._is_taken(known)):
+                move(new, known, share)
+
+    def _is_taken(self, entity: int) -> bool:
+        return entity in self._entity_of.values()
+
+    def note(self, voice: Voice, entity: int, new: int) -> None:
+        if voice.is_surely != NOBODY:
+            self._entity_of.setdefault(voice.is_surely, entity)
+        elif voice.is_not != NOBODY and entity == new:
+            self._nameless_you.setdefault(voice.is_not, entity)

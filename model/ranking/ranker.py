@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import hashlib
-import marshal
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from cachetools import LRUCache
+from numpy.typing import NDArray
 
-from dialcoref.model.engine.findings import Finding, Resolution, assemble
+from dialcoref.model.engine.assembly import Assembly
+from dialcoref.model.engine.findings import Finding, Relation, Resolution
 from dialcoref.model.engine.protocol import Steps
 from dialcoref.model.ranking.backend import (
     Backend,
@@ -23,7 +24,14 @@ from dialcoref.model.ranking.backend import (
     Ranking,
     SpanInput,
 )
-from dialcoref.model.ranking.decoding import Link, detect_mentions, link_mentions
+from dialcoref.model.ranking.decoding import (
+    NON_REFERRING,
+    REFERRING,
+    Link,
+    calibrated,
+    detect_mentions,
+    link_mentions,
+)
 from dialcoref.model.ranking.features import (
     MENTION,
     Mentions,
@@ -33,57 +41,71 @@ from dialcoref.model.ranking.features import (
     possible_spans,
     spans_with_letters,
 )
+from dialcoref.model.ranking.layers.inputs import Recent, Seen, word_vectors
 from dialcoref.model.ranking.memory import first_of_entity, mentions_to_keep, shortlist_bias
-from dialcoref.model.ranking.participants import Participants
-from dialcoref.model.ranking.windows import Cast, Layout, Window, WindowCutter
+from dialcoref.model.ranking.participants import Participants, voices
+from dialcoref.model.ranking.plans import Given, Planner
+from dialcoref.model.ranking.windows import Cast, Window, WindowCutter
 from dialcoref.model.store.architecture import Architecture, Decoding
-from dialcoref.ua_format.document import Document, Relation
+from dialcoref.ua_format.document import Document
 
 # A new turn reopens the last window, and an edited or regenerated one may reopen the one before.
 _CACHED_LAST_WINDOWS = 3
-_FINDING_BYTES = 1200
+_FINDING_BYTES = 1800
 _ENTRY_BYTES = 2000
+_PLANS_SHARE = 4
 
 
 @dataclass(frozen=True)
 class Progress:
     """All that is known after some windows. It is shared through the cache, so never changed."""
 
-    findings: tuple[tuple[Finding, ...], ...]
+    assembly: Assembly
+    unassembled: tuple[Sequence[Finding], ...]
+    """Of the latest windows. Assembling copies, so it waits until it is needed."""
     cast: Cast
     mentions: Mentions
     vectors: Floats
     next_number: int
     participants: Participants
+    recent: Recent
+
+    def assembled(self, document: Document) -> Progress:
+        assembly = self.assembly.extended(document, list(chain(*self.unassembled)))
+        return replace(self, assembly=assembly, unassembled=())
 
     def size(self) -> int:
-        findings = sum(map(len, self.findings)) * _FINDING_BYTES
-        return _ENTRY_BYTES + findings + self.mentions.nbytes + self.vectors.nbytes
+        findings = len(self.assembly.findings) * _FINDING_BYTES
+        arrays = self.mentions, self.vectors, self.recent.vectors
+        return _ENTRY_BYTES + findings + sum(a.nbytes for a in arrays if a is not None)
+
+
+class Layers(Protocol):
+    def described(
+        self, window: Window, words: Floats, found: Sequence[Finding]
+    ) -> list[Finding]: ...
+
+    def related(self, seen: Seen, recent: Recent, found: Sequence[Finding]) -> list[Finding]: ...
+
+
+class _Unread(NamedTuple):
+    key: bytes
+    window: Window
+    given: Given | None
 
 
 @dataclass
 class Reading:
     document: Document
-    unread: deque[tuple[bytes, Window]]
+    unread: deque[_Unread]
     progress: Progress
     remaining: int
     reused: int
     singletons: bool
+    has_layers: bool
 
     def result(self) -> Resolution:
-        return assemble(self.document, chain(*self.progress.findings), self.singletons)
-
-
-def _prefix_keys(document: Document, layouts: Sequence[Layout]) -> list[bytes]:
-    """For each window, a hash of all that the answer depends on up to its end."""
-    digest, keys = hashlib.blake2b(digest_size=20), []
-    for _, body, _, _ in layouts:
-        pieces = [(p.start, len(p.subwords), p.sentence, p.turn, p.speaker_name) for p in body]
-        words = document.words[body[0].start : body[-1].start + len(body[-1].subwords)]
-        # Version 2 writes equal values alike, whether or not they are the same object.
-        digest.update(marshal.dumps((pieces, words), 2))
-        keys.append(digest.digest())
-    return keys
+        return self.progress.assembly.resolution(self.document, self.singletons, self.has_layers)
 
 
 def _linked(mention: Finding, link: Link) -> Finding:
@@ -101,44 +123,53 @@ class Ranker:
         decoding: Decoding,
         cache_bytes: int = 0,
         scheme: int = 0,
+        layers: Layers | None = None,
     ) -> None:
-        self._backend, self._cutter = backend, cutter
+        self._backend, self._cutter, self._layers = backend, cutter, layers
         self._architecture, self._decoding = architecture, decoding
         self._scheme = np.array([scheme], dtype=np.int64)
-        self._cache: LRUCache[bytes, Progress] = LRUCache(cache_bytes, Progress.size)
+        for_plans = cache_bytes // _PLANS_SHARE
+        self._planner = Planner(cutter, for_plans)
+        self._cache: LRUCache[bytes, Progress] = LRUCache(cache_bytes - for_plans, Progress.size)
         self._cache_lock = threading.Lock()
         no_vectors = np.empty((0, architecture.mention_width), np.float32)
-        self._nothing = Progress((), Cast(), np.empty(0, MENTION), no_vectors, 0, Participants())
+        self._nothing = Progress(
+            Assembly(), (), Cast(), np.empty(0, MENTION), no_vectors, 0, Participants(), Recent()
+        )
 
-    def begin(self, document: Document) -> Reading:
-        layouts = list(self._cutter.layouts(document))
-        keys = _prefix_keys(document, layouts)
+    def begin(self, document: Document, gold_mentions: bool = False) -> Reading:
+        plan = self._planner.plan(document, gold_mentions)
         with self._cache_lock:
-            known = next((n for n in range(len(keys), 0, -1) if keys[n - 1] in self._cache), 0)
-            progress = self._cache[keys[known - 1]] if known else self._nothing
-        lengths = [layout.subwords for layout in layouts]
+            known = next((n for n in range(len(plan), 0, -1) if plan[n - 1].key in self._cache), 0)
+            progress = self._cache[plan[known - 1].key] if known else self._nothing
+        lengths = [planned.layout.subwords for planned in plan]
         return Reading(
             document,
-            deque(zip(keys[known:], map(self._cutter.window, layouts[known:]), strict=True)),
+            deque(
+                _Unread(key, self._cutter.window(own), given) for key, own, given in plan[known:]
+            ),
             progress,
             sum(lengths[known:]),
             sum(lengths[:known]),
-            self._decoding.singletons,
+            self._decoding.singletons or gold_mentions,
+            self._layers is not None,
         )
 
     def advance(self, works: Sequence[Steps]) -> int:
         readings = [work for work in works if isinstance(work, Reading)]
-        self._backend.expect(window.ids for reading in readings for _, window in reading.unread)
+        self._backend.expect(unread.window.ids for reading in readings for unread in reading.unread)
         batch = self._batch(readings)
         encoded = self._backend.encode([window.ids for _, window in batch])
         for (reading, window), hidden in zip(batch, encoded, strict=True):
-            reading.progress = self._read(reading.document, window, hidden, reading.progress)
-            key, _ = reading.unread.popleft()
+            key, _, given = reading.unread[0]
+            reading.progress = self._read(reading.document, window, hidden, given, reading.progress)
+            reading.unread.popleft()
             reading.remaining -= len(window.ids)
-            fits = reading.progress.size() <= self._cache.maxsize
-            if fits and len(reading.unread) < _CACHED_LAST_WINDOWS:
-                with self._cache_lock:
-                    self._cache[key] = reading.progress
+            if len(reading.unread) < _CACHED_LAST_WINDOWS:
+                reading.progress = reading.progress.assembled(reading.document)
+                if reading.progress.size() <= self._cache.maxsize:
+                    with self._cache_lock:
+                        self._cache[key] = reading.progress
         return min(len(batch), len(readings))
 
     def _batch(self, readings: Sequence[Reading]) -> list[tuple[Reading, Window]]:
@@ -147,7 +178,7 @@ class Ranker:
         longest = depth = 0
         while deep_enough := [reading for reading in readings if len(reading.unread) > depth]:
             for reading in deep_enough:
-                _, window = next(islice(reading.unread, depth, None))
+                window = next(islice(reading.unread, depth, None)).window
                 longest = max(longest, len(window.ids))
                 if batch and longest * (len(batch) + 1) > self._backend.batch_subwords:
                     return batch
@@ -156,17 +187,36 @@ class Ranker:
         return batch
 
     def _read(
-        self, document: Document, window: Window, hidden: Floats, before: Progress
+        self,
+        document: Document,
+        window: Window,
+        hidden: Floats,
+        given: Given | None,
+        before: Progress,
     ) -> Progress:
-        before = replace(before, cast=before.cast.extended(window))
+        before, encoded = replace(before, cast=before.cast.extended(window)), hidden
         if self._architecture.fusion:
             hidden = self._backend.run("fusion", FusionInput.of(window, hidden))["fused"]
-        found = self._detect(document, window, hidden, before.cast)
-        return self._link(document, window, hidden, found, before)
+        if given is None:
+            found = self._detect(document, window, hidden, before.cast)
+        elif given.may_not_refer and given.mentions:
+            found = self._classed(document, window, hidden, before.cast, given.mentions)
+        else:
+            found = list(given.mentions)
+        after, found, seen = self._link(document, window, hidden, found, before)
+        if (calibration := self._decoding.calibration) and given is None:
+            found = [calibrated(f, calibration, f.weighing.starts_entity) for f in found]
+        if self._layers:
+            words = word_vectors(window, self._backend.on_host(encoded))
+            after = replace(after, recent=before.recent.extended(window, words))
+            found = self._layers.described(window, words, found) if found else found
+            found = self._layers.related(seen(words), after.recent, found) if seen else found
+        return replace(after, unassembled=(*before.unassembled, found))
 
-    def _detect(
+    def _span_logits(
         self, document: Document, window: Window, hidden: Floats, cast: Cast
-    ) -> list[Finding]:
+    ) -> tuple[Floats, NDArray[np.bool_]]:
+        """Also which spans are possible."""
         words, max_words = document.words, self._architecture.max_mention_words
         possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
         given = SpanInput(
@@ -177,7 +227,28 @@ class Ranker:
             self._scheme,
             possible,
         )
-        logits, position = self._backend.run("spans", given)["logits"], window.words.tolist()
+        return self._backend.run("spans", given)["logits"], possible
+
+    def _classed(
+        self,
+        document: Document,
+        window: Window,
+        hidden: Floats,
+        cast: Cast,
+        mentions: Sequence[Finding],
+    ) -> list[Finding]:
+        """Given mentions, each as referring or not. One that cannot be scored refers."""
+        logits, _ = self._span_logits(document, window, hidden, cast)
+        first, last = window.locate([mention.span for mention in mentions])
+        own = logits[first, np.minimum(last - first, logits.shape[1] - 1)]
+        refers = (own[:, REFERRING] >= own[:, NON_REFERRING]).tolist()
+        return [m._replace(referring=does) for m, does in zip(mentions, refers, strict=True)]
+
+    def _detect(
+        self, document: Document, window: Window, hidden: Floats, cast: Cast
+    ) -> list[Finding]:
+        logits, possible = self._span_logits(document, window, hidden, cast)
+        position = window.words.tolist()
         return [
             Finding((position[first], position[last] + 1), probability, referring)
             for first, last, referring, probability in detect_mentions(
@@ -190,16 +261,19 @@ class Ranker:
         document: Document,
         window: Window,
         hidden: Floats,
-        found: Sequence[Finding],
+        found: list[Finding],
         before: Progress,
-    ) -> Progress:
-        """`found` are the window's mentions in reading order, wherever they came from."""
+    ) -> tuple[Progress, list[Finding], Callable[[Floats], Seen] | None]:
+        """`found` are the window's mentions in reading order, wherever they came from.
+
+        They are returned linked, with all that the layers need but the words' vectors.
+        """
         architecture = self._architecture
-        spans = [(f.span[0], f.span[1] - 1) for f in found if f.referring]
-        if not spans:
-            return replace(before, findings=(*before.findings, tuple(found)))
-        first, last = np.searchsorted(window.words, spans).T
+        if not (spans := [finding.span for finding in found if finding.referring]):
+            return before, found, None
+        first, last = window.locate(spans)
         mentions = describe_mentions(document.words, window, first, last, before.next_number)
+        mentions["start"], mentions["end"] = np.array(spans).T
         table = np.concatenate([before.mentions, mentions])
         given = LinkInput(
             hidden=hidden,
@@ -216,14 +290,22 @@ class Ranker:
         )
         ranking = Ranking(**self._backend.run("links", given))
         participants = Participants(before.participants)
-        links = iter(link_mentions(table, ranking, self._decoding, participants))
-        linked = tuple([_linked(f, next(links)) if f.referring else f for f in found])
+        said = voices(document.words, window, mentions, before.cast)
+        links = link_mentions(table, ranking, self._decoding, participants, said, document.words)
+        unused = iter(links)
+        linked = [_linked(f, next(unused)) if f.referring else f for f in found]
+        vectors = np.concatenate([before.vectors, ranking.vectors])
         kept = mentions_to_keep(table, architecture)
-        return Progress(
-            findings=(*before.findings, linked),
-            cast=before.cast,
+        after = replace(
+            before,
             mentions=table[kept],
-            vectors=np.concatenate([before.vectors, ranking.vectors])[kept],
+            vectors=vectors[kept],
             next_number=before.next_number + len(mentions),
             participants=participants,
         )
+
+        def seen(words: Floats) -> Seen:
+            new = np.array([link.weighing.new_entity for link in links], np.float32)
+            return Seen(window, words, table, vectors, given.features, ranking, new, first, last)
+
+        return after, linked, seen

@@ -7,10 +7,10 @@ appearance, so adding a turn changes no window but the last.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
 from string import ascii_uppercase
@@ -20,9 +20,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from dialcoref.model.english.lexicon import speaker_keys
+from dialcoref.model.english.lexicon import own_name_keys, speaker_keys
 from dialcoref.model.store.architecture import Architecture
-from dialcoref.ua_format.document import Document
+from dialcoref.ua_format.document import Document, Span
 
 Integers = NDArray[np.int64]
 NOBODY = -1
@@ -48,6 +48,10 @@ class Piece(NamedTuple):
     """The latest other speaker."""
     speaker_name: str | None
 
+    @property
+    def span(self) -> Span:
+        return self.start, self.start + len(self.subwords)
+
 
 class Layout(NamedTuple):
     """What goes into a window. It is much cheaper to make than the window itself."""
@@ -69,6 +73,12 @@ class Window:
     last_subword: Integers  # [words]
     new_speakers: tuple[tuple[int, str], ...]
 
+    def locate(self, spans: Sequence[Span]) -> tuple[Integers, Integers]:
+        """Each one's first and last word among the window's. A span that leaves it is cut."""
+        starts, ends = [span[0] for span in spans], [span[1] for span in spans]
+        first = np.searchsorted(self.words[:-1], starts)
+        return first, np.maximum(first, np.searchsorted(self.words, ends) - 1)
+
 
 class Cast:
     """The speakers so far, and the keys by which a mention can name them."""
@@ -76,17 +86,22 @@ class Cast:
     def __init__(self) -> None:
         self.size = 0
         self.by_key: dict[str, int] = {}
+        self.by_own_name: dict[str, int] = {}
+        """Those of the keys that can mean only one speaker, who has a name and not a role."""
 
     def extended(self, window: Window) -> Cast:
         if not window.new_speakers:
             return self
         cast = Cast()
         cast.size = self.size + len(window.new_speakers)
-        cast.by_key = dict(self.by_key)
+        cast.by_key, cast.by_own_name = dict(self.by_key), dict(self.by_own_name)
         for number, name in window.new_speakers:
             for rank, key in enumerate(speaker_keys(name)):
                 if rank == 0 or key not in cast.by_key:
                     cast.by_key[key] = number
+                if key in own_name_keys(name):
+                    is_shared = cast.by_own_name.setdefault(key, number) != number
+                    cast.by_own_name[key] = NOBODY if is_shared else number
         return cast
 
 
@@ -118,20 +133,22 @@ class WindowCutter:
             return (self.separator,)
         return (self.separator, *self._labels[speaker % len(self._labels)])
 
-    def _pieces(self, document: Document) -> Iterator[Piece]:
+    def _pieces(self, document: Document, first_sentence: int) -> Iterator[Piece]:
         overhead = 2 + 2 * (1 + max(map(len, self._labels)))
         room = self._architecture.window - self._architecture.context - overhead
         numbers: dict[str, int] = {}
         latest = addressee = NOBODY
-        split = tuple(map(self._subwords, [word[:_WORD_CHARACTERS] for word in document.words]))
         for index, sentence in enumerate(document.sentences):
             name = sentence.speaker
             speaker = NOBODY if name is None else numbers.setdefault(name, len(numbers))
             if speaker not in (NOBODY, latest):
                 latest, addressee = speaker, latest
+            if index < first_sentence:
+                continue
             about = (index, sentence.turn, speaker, NOBODY if name is None else addressee, name)
             start, length = sentence.start + sentence.label_words, 0
-            words = split[start : sentence.end]
+            typed = [word[:_WORD_CHARACTERS] for word in document.words[start : sentence.end]]
+            words = tuple(map(self._subwords, typed))
             if 0 < (total := sum(map(len, words))) <= room:
                 yield Piece(start, words, total, *about)
                 continue
@@ -149,14 +166,20 @@ class WindowCutter:
         opens_turn = previous is None or previous.turn != piece.turn
         return piece.length + (len(self.turn_marker(piece.speaker)) if opens_turn else 0)
 
-    def layouts(self, document: Document, first_window_share: float = 1.0) -> Iterator[Layout]:
-        """Training shortens the first window at random, to move all the later cuts."""
+    def layouts(
+        self, document: Document, first_window_share: float = 1.0, last: Layout | None = None
+    ) -> Iterator[Layout]:
+        """Training shortens the first window at random, to move all the later cuts.
+
+        Given the `last` layout that the document had some turns ago, it starts with that window.
+        """
         full = self._architecture.window - 2
         room = full * first_window_share
-        context: list[Piece] = []
+        context, reopened, known_speakers, _ = last or Layout([], [], 0, 0)
         body: list[Piece] = []
-        used = known_speakers = 0
-        for _, turn in groupby(self._pieces(document), attrgetter("turn")):
+        used = sum(map(self._cost, context, [None, *context]))
+        new = self._pieces(document, reopened[-1].sentence + 1 if reopened else 0)
+        for _, turn in groupby(chain(reopened, new), attrgetter("turn")):
             pieces = list(turn)
             # A short turn is kept whole, so that it leaves the window before it as it was cached.
             whole = self._cost(pieces[0], None) + sum(piece.length for piece in pieces[1:])

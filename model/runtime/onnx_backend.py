@@ -182,6 +182,9 @@ class OnnxBackend:
         )
         return [self._on_device(self._slicer, {"batch": batch, **corner}) for corner in corners]
 
+    def on_host(self, hidden: Any) -> Floats:
+        return np.asarray(hidden if isinstance(hidden, np.ndarray) else hidden.numpy())
+
     def run(self, head: str, given: Given) -> Outputs:
         session, offered = self._heads[head], given._asdict()
         # A graph has only the inputs that its network uses.

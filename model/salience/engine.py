@@ -9,11 +9,13 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from dialcoref.model.engine.findings import Finding, Resolution, Weighing, assemble
+from dialcoref.model.engine.assembly import assemble
+from dialcoref.model.engine.findings import Finding, Resolution, Weighing
+from dialcoref.model.engine.given import given_mentions
 from dialcoref.model.engine.protocol import Steps, Work
 from dialcoref.model.english.lexicon import Form, name_key
 from dialcoref.model.salience.mentions import RuleMention, find_mentions
-from dialcoref.ua_format.document import Document, Sentence
+from dialcoref.ua_format.document import Document, Sentence, Span, reading_order
 
 NAME = "salience"
 _CANDIDATES = 100
@@ -48,8 +50,9 @@ def _addressees(sentences: Sequence[Sentence]) -> list[str | None]:
 class _Reading:
     reused = 0
 
-    def __init__(self, document: Document, settings: Salience) -> None:
+    def __init__(self, document: Document, settings: Salience, gold_mentions: bool) -> None:
         self._document, self._settings = document, settings
+        self._given = deque(given_mentions(document)) if gold_mentions else None
         self._unread = deque(zip(document.sentences, _addressees(document.sentences), strict=True))
         self._candidates: deque[tuple[RuleMention, int]] = deque(maxlen=_CANDIDATES)
         self._entities: dict[Hashable, int] = {}
@@ -60,9 +63,19 @@ class _Reading:
         goal = self.remaining - _STEP_WORDS
         while self._unread and self.remaining > goal:
             sentence, addressee = self._unread.popleft()
-            for mention in find_mentions(self._document.words, sentence):
+            for mention in find_mentions(self._document.words, sentence, self._given_in(sentence)):
                 self._findings.append(self._resolve(mention, sentence.speaker, addressee))
             self.remaining -= sentence.end - sentence.start
+
+    def _given_in(self, sentence: Sentence) -> list[Span] | None:
+        """Those that refer. The others are findings as they are."""
+        if self._given is None:
+            return None
+        own = []
+        while self._given and self._given[0].span[0] < sentence.end:
+            own.append(self._given.popleft())
+        self._findings += [mention for mention in own if not mention.referring]
+        return [mention.span for mention in own if mention.referring]
 
     def _entity(self, key: Hashable) -> int:
         return self._entities.setdefault(key, len(self._entities))
@@ -111,15 +124,15 @@ class _Reading:
         )
 
     def result(self) -> Resolution:
-        return assemble(self._document, self._findings)
+        return assemble(self._document, sorted(self._findings, key=lambda f: reading_order(f.span)))
 
 
 class SalienceEngine:
     def __init__(self, settings: Salience) -> None:
         self._settings = settings
 
-    def begin(self, document: Document) -> Work:
-        return _Reading(document, self._settings)
+    def begin(self, document: Document, gold_mentions: bool = False) -> Work:
+        return _Reading(document, self._settings, gold_mentions)
 
     def advance(self, works: Sequence[Steps]) -> int:
         assert isinstance(works[0], _Reading)

@@ -86,9 +86,23 @@ def _find(words: Sequence[str], sentence: Sentence) -> Iterator[RuleMention]:
         index = end
 
 
-def find_mentions(words: Sequence[str], sentence: Sentence) -> list[RuleMention]:
+def _described(words: Sequence[str], sentence: Sentence, span: Span) -> RuleMention:
+    own = words[span[0] : span[1]]
+    if (form := form_of(own)) in _PERSONAL:
+        return RuleMention(span, form, frozenset({form}))
+    return RuleMention(
+        span, Form.NOMINAL, _agreeing_pronouns(own, _is_name(words, span[0], sentence))
+    )
+
+
+def find_mentions(
+    words: Sequence[str], sentence: Sentence, given: Sequence[Span] | None = None
+) -> list[RuleMention]:
     """In reading order. A clause's subject is its first mention, if that precedes its verb."""
-    mentions = list(_find(words, sentence))
+    found = (
+        _find(words, sentence) if given is None else (_described(words, sentence, s) for s in given)
+    )
+    mentions = list(found)
     outermost = {mention.span[0]: mention for mention in reversed(mentions)}
     first: RuleMention | None = None
     index, has_verb = sentence.start, False

@@ -68,16 +68,28 @@ class Architecture(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("`schemes` needs at least one name")
 
 
+Line = tuple[float, float]
+"""A slope and a shift for the logit of a confidence."""
+
+
+class MentionCalibration(Struct, frozen=True, forbid_unknown_fields=True):
+    first: Line
+    linked: Line
+    non_referring: Line
+
+
 class Decoding(Struct, frozen=True, forbid_unknown_fields=True):
     mention_threshold: Probability = 0.45
     member_threshold: Probability = 0.5
     new_entity_bias: float = 0.0
     """Added to the score for starting an entity; above 0 the model links less."""
     speaker_correction: Probability = 0.0
-    """The share of votes taken from another speaker's entity for "I", or one's own for "you"."""
+    """The share of unlikely votes for "I" and "you" that go to the participant who is meant."""
     singletons: bool = True
     higher_order: bool = True
     """False switches off the architecture's method, if it has one."""
+    calibration: MentionCalibration | None = None
+    """Training fits it on dev."""
 
 
 class EditorArchitecture(Struct, frozen=True, forbid_unknown_fields=True):

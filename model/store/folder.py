@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import os
+import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from dialcoref.ua_format.writing import atomic_output
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 ENCODER_GRAPH = "encoder.onnx"
 """In a folder of prepared graphs."""
-REWRITER = "rewriter"
+REWRITER, LAYERS = "rewriter", "layers"
 TRUNK = "trunk.safetensors"
 """In the rewriter's folder, if the resolver has since been trained on: its weights as they were."""
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -63,7 +64,7 @@ class StoredNetwork:
     name: str
     encoder: EncoderSource
     weights: tuple[Path, ...]
-    """Each changes the encoder that those before it leave. The last has the heads' tensors too."""
+    """Each changes the encoder that those before it leave. Heads are in the last to have them."""
     graphs: dict[str, Path]
 
     @property
@@ -116,6 +117,15 @@ class ModelFolder:
         )
 
     @cached_property
+    def annotator(self) -> StoredNetwork:
+        """The resolver, with the heads of any further layers."""
+        resolver, own = self.resolver, self.path / LAYERS
+        if not self.manifest.layers:
+            return resolver
+        graphs = resolver.graphs | graph_files(own, self.manifest.layers.heads)
+        return replace(resolver, weights=(*resolver.weights, own / WEIGHTS), graphs=graphs)
+
+    @cached_property
     def rewriter(self) -> StoredNetwork | None:
         if not self.manifest.rewriter:
             return None
@@ -127,7 +137,14 @@ class ModelFolder:
 
     @property
     def networks(self) -> list[StoredNetwork]:
-        return [self.resolver, *filter(None, [self.rewriter])]
+        return [self.annotator, *filter(None, [self.rewriter])]
+
+    def copy_to(self, folder: Path, networks: Iterable[StoredNetwork] | None = None) -> None:
+        """The networks' files, without the manifest."""
+        for file in {file for network in networks or self.networks for file in network.files}:
+            target = folder / file.relative_to(self.path)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
 
     @cached_property
     def digest(self) -> str:

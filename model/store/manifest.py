@@ -35,6 +35,13 @@ class RewriterManifest(msgspec.Struct, frozen=True):
     provenance: dict[str, Any] = {}
 
 
+class LayersManifest(msgspec.Struct, frozen=True):
+    heads: tuple[HeadName, ...]
+    bridging_threshold: float = 0.2
+    deixis_threshold: float = 0.3
+    provenance: dict[str, Any] = {}
+
+
 class Manifest(msgspec.Struct, frozen=True):
     format_version: int
     name: str
@@ -46,6 +53,8 @@ class Manifest(msgspec.Struct, frozen=True):
     provenance: dict[str, Any] = {}
     rewriter: RewriterManifest | None = None
     """Without one, rules replace pronouns."""
+    layers: LayersManifest | None = None
+    """The heads for mentions' heads and types, bridging and deixis."""
 
 
 class _AnyVersion(msgspec.Struct):

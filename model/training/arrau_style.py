@@ -19,7 +19,7 @@ _QUANTIFIERS = {"all", "much", "most", "none", "any", "each", "both", "whatever"
 _WITHIN_NOUN_PHRASE = ("det", "amod", "compound", "nummod")
 
 
-def _is_clause(tree: Tree, span: Span, head: int) -> bool:
+def is_clause(tree: Tree, span: Span, head: int) -> bool:
     inside = [tree[c].relation for c in tree[head].children if span[0] <= c < span[1]]
     if "cop" in inside:
         return True
@@ -52,7 +52,7 @@ def in_arrau_style(document: ParsedDocument) -> Document:
     tree = document.tree
     owners = {span: entity for entity in document.entities for span in entity.spans}
     heads = {span: tree.head_of(span) for span in owners}
-    heads = {span: head for span, head in heads.items() if not _is_clause(tree, span, head)}
+    heads = {span: head for span, head in heads.items() if not is_clause(tree, span, head)}
     narrowest = {head: span for span, head in sorted(heads.items(), key=lambda s: -s[0][1])}
 
     non_referring = set(_unmarked(tree, set(narrowest)))

@@ -91,7 +91,9 @@ class Teacher:
         architecture, listening = self._manifest.architecture, _Listening(self._backend)
         ranker = Ranker(listening, self._cutter, architecture, self._manifest.decoding)
         resolution = finish(ranker, ranker.begin(document))
-        entities = [replace(e, name=None, confidences=()) for e in resolution.document.entities]
+        entities = [
+            replace(e, name=None, confidences=(), type=None) for e in resolution.document.entities
+        ]
 
         classes = []
         for window, logits in zip(self._cutter.cut(document), listening.logits, strict=True):

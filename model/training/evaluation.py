@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import msgspec
 import torch
 
 from dialcoref.model.engine.protocol import finish
@@ -12,6 +13,7 @@ from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.store.architecture import Decoding
+from dialcoref.model.training.calibration import Judged, judged
 from dialcoref.model.training.recipe import Corpus
 from dialcoref.model.training.tree_losses import tree_accuracy
 from dialcoref.model.training.trees import ParsedDocument
@@ -32,10 +34,15 @@ class Evaluator:
         ranker = Ranker(backend, self._cutter, architecture, decoding, scheme=scheme)
         return [finish(ranker, ranker.begin(document)).document for document in documents]
 
-    def conll(self, corpus: Corpus, gold: Sequence[Document], decoding: Decoding) -> float:
+    def judge(
+        self, corpus: Corpus, gold: Sequence[Document], decoding: Decoding
+    ) -> tuple[float, list[Judged]]:
+        """CoNLL F1, and the mentions that can calibrate the model."""
         scheme = self._network.architecture.schemes.index(corpus.scheme)
-        guesses = self.resolve(gold, decoding, scheme)
-        return round(score(gold, guesses, singletons=not corpus.partial).conll, 2)
+        guesses = self.resolve(gold, msgspec.structs.replace(decoding, calibration=None), scheme)
+        pairs = zip(gold, guesses, strict=True) if not (corpus.partial or scheme) else ()
+        mentions = [mention for pair in pairs for mention in judged(*pair)]
+        return round(score(gold, guesses, singletons=not corpus.partial).conll, 2), mentions
 
     @torch.no_grad()
     def trees(self, corpus: Corpus, gold: Sequence[Document]) -> dict[str, float]:

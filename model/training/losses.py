@@ -81,7 +81,7 @@ def _with_false_mentions(logits: Tensor, classes: Integers) -> tuple[Integers, I
     return first[order], (first + extra)[order]
 
 
-def _marginal_loss(scores: Tensor, right: Tensor) -> Tensor:
+def marginal_loss(scores: Tensor, right: Tensor) -> Tensor:
     return scores.logsumexp(dim=1) - scores.masked_fill(~right, BARRED).logsumexp(dim=1)
 
 
@@ -161,7 +161,7 @@ def _link_loss(
         full_loss = _taught_link_loss(network, visit, table[-new:], entities, scores)
     else:
         answers = torch.cat([~anaphoric[:, None], right.gather(1, shortlist)], dim=1)
-        full_loss = _marginal_loss(scores, answers)
+        full_loss = marginal_loss(scores, answers)
     member_loss = functional.binary_cross_entropy_with_logits(
         logits.members,
         tensor(is_member).gather(1, shortlist).float(),
@@ -173,7 +173,7 @@ def _link_loss(
         # An unmarked noun phrase may well corefer; only pronouns are sure to be marked.
         is_gold = table["entity"][-new:] < len(visit.document.entities)
         full_loss = full_loss[tensor(is_gold | (table["form"][-new:] != Form.NOMINAL))]
-    rough_loss = _marginal_loss(rough.masked_fill(~allowed, BARRED), right)[anaphoric].sum()
+    rough_loss = marginal_loss(rough.masked_fill(~allowed, BARRED), right)[anaphoric].sum()
     return full_loss.sum() + _ROUGH_WEIGHT * rough_loss + _MEMBER_WEIGHT * member_loss
 
 

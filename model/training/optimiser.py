@@ -20,8 +20,10 @@ class Run:
     def __init__(self, network: Headed, stage: Stage, steps: Sized, seed: int) -> None:
         self.network, self.total, self.done = network, len(steps), 0
         self._seed, self._rates = seed, (stage.encoder_rate, stage.head_rate)
-        network.encoder.train_in_bf16_if_faster()
-        in_encoder, trained = set(network.encoder.parameters()), network.trained().values()
+        for encoder in network.encoders:
+            encoder.train_in_bf16_if_faster()
+        in_encoder = {value for encoder in network.encoders for value in encoder.parameters()}
+        trained = network.trained().values()
         groups = [
             {"params": [value for value in trained if value in in_encoder]},
             {"params": [value for value in trained if value not in in_encoder]},

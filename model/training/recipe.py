@@ -39,10 +39,16 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
 
     `SELF` is the network as it stands before the first stage that reads this corpus.
     """
-    teaches: Literal["coreference", "syntax", "roles", "rewriting"] = "coreference"
+    teaches: Literal["coreference", "syntax", "roles", "rewriting", "layers"] = "coreference"
     """`syntax` and `roles` train the heads of `architecture.fusion`, from CoNLL-U."""
     max_words: Positive | None = None
     """Take a fixed, random choice of documents with about this many words."""
+    layers: tuple[Literal["heads", "types", "bridging", "deixis"], ...] = ()
+    """For `layers`: those that the files have."""
+    from_trees: bool = False
+    """For `layers`: take heads and deixis from GUM's trees."""
+    gumbridge: str | None = None
+    """For `layers`: a glob pattern for gumbridge's files, which add to the bridging."""
     layout: str = "pairs"
     """This and the rest are for `rewriting`."""
     restorable: bool = False
@@ -74,6 +80,10 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     """Target to source: start a scheme's embedding from one that is already trained."""
 
 
+def _part_taught(corpus: Corpus) -> str:
+    return {"rewriting": "rewriter", "layers": "layers"}.get(corpus.teaches, "resolver")
+
+
 class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     architecture: EditorArchitecture | None = None
     """Starts a new rewriter. Without it, the model's own is trained on."""
@@ -99,8 +109,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     rewriter: RewriterRecipe | None = None
 
     @property
-    def trains_rewriter(self) -> bool:
-        return any(self.corpora[name].teaches == "rewriting" for name in self.stages[0].train)
+    def trains(self) -> str:
+        """`resolver`, `rewriter` or `layers`."""
+        return _part_taught(self.corpora[next(iter(self.stages[0].train))])
 
     def __post_init__(self) -> None:
         if (self.architecture is None) == (self.start_from is None):
@@ -127,11 +138,15 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
                 if self.corpora[name].teacher == SELF and name in stage.dev:
                     raise ValueError(f"the network cannot be scored on its own labels, {name!r}")
         used = [self.corpora[name] for s in self.stages for name in (*s.train, *s.dev)]
-        if any((corpus.teaches == "rewriting") != self.trains_rewriter for corpus in used):
-            raise ValueError("a recipe trains the resolver or the rewriter, not both")
-        if self.trains_rewriter and not self.start_from:
-            raise ValueError("a rewriter needs the model in `start_from`")
-        if self.rewriter and not self.trains_rewriter:
+        if any(_part_taught(corpus) != self.trains for corpus in used):
+            raise ValueError(
+                "a recipe trains the resolver, the rewriter or the layers, not several"
+            )
+        if self.trains != "resolver" and not self.start_from:
+            raise ValueError(f"to train the {self.trains}, name a model in `start_from`")
+        if any(bool(corpus.layers) != (corpus.teaches == "layers") for corpus in used):
+            raise ValueError('`layers` and `teaches = "layers"` go together')
+        if self.rewriter and self.trains != "rewriter":
             raise ValueError('`[rewriter]` needs corpora with `teaches = "rewriting"`')
 
 

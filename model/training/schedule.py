@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from random import Random
+from typing import TypeVar
 
 from dialcoref.model.ranking.windows import Cast, Window, WindowCutter
 from dialcoref.model.training.distillation import TaughtDocument
@@ -15,6 +16,7 @@ from dialcoref.ua_format.document import Document, Span
 # Documents are read in order, so that later windows can link to earlier ones. A few are open
 # at once: enough to vary the steps, few enough that remembered vectors stay fresh.
 _OPEN_DOCUMENTS = 6
+Item = TypeVar("Item")
 
 
 class Gold:
@@ -69,11 +71,11 @@ def casual(document: Document) -> Document:
     return replace(document, words=words, sentences=tuple(sentences))
 
 
-def _epochs(
-    stage: Stage, documents: Mapping[str, Sequence[Document]], random: Random
-) -> list[tuple[str, Document]]:
-    decks: dict[str, list[Document]] = {name: [] for name in stage.train}
-    order: list[tuple[str, Document]] = []
+def in_epochs(
+    stage: Stage, documents: Mapping[str, Sequence[Item]], random: Random
+) -> list[tuple[str, Item]]:
+    decks: dict[str, list[Item]] = {name: [] for name in stage.train}
+    order: list[tuple[str, Item]] = []
     for _ in range(stage.epochs):
         epoch = []
         for name, times in stage.train.items():
@@ -94,7 +96,7 @@ def plan(
 ) -> list[Step]:
     random = Random(f"{seed} {stage.name}")
     waiting: list[Visit] = []
-    for number, (name, document) in enumerate(_epochs(stage, documents, random)):
+    for number, (name, document) in enumerate(in_epochs(stage, documents, random)):
         if random.random() < stage.casual_share:
             document = casual(document)
         windows = list(cutter.cut(document))

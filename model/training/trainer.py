@@ -26,6 +26,7 @@ from dialcoref.model.store.folder import (
 )
 from dialcoref.model.store.manifest import FORMAT_VERSION, Manifest
 from dialcoref.model.training import checkpoints
+from dialcoref.model.training.calibration import fit
 from dialcoref.model.training.checkpoints import OnStep
 from dialcoref.model.training.corpora import read_corpus
 from dialcoref.model.training.distillation import TaughtDocument, Teacher
@@ -37,6 +38,7 @@ from dialcoref.model.training.stage import StageRun
 from dialcoref.model.training.starting import open_source, torch_device
 
 _TAUGHT_BY_FUSION = {None: (), "syntax": ("syntax",)}
+_FEWEST_TO_CALIBRATE = 200
 logger = logging.getLogger("dialcoref")
 
 
@@ -137,6 +139,9 @@ class Trainer:
         manifest = msgspec.structs.replace(manifest, min_confidence=threshold)
         samples = [document for name in stage.train for document in self._documents[name][:1]]
         windows = [window.ids for d in samples for window in islice(self._cutter.cut(d), 1)]
+        if self._start and (layers := self._start.manifest.layers):
+            self._start.copy_to(folder, [self._start.annotator])
+            manifest = msgspec.structs.replace(manifest, layers=layers)
         write_network(self.network, windows, folder)
         if self._start and (rewriter := self._start.rewriter):
             # The rewriter changes the resolver's encoder as it was, so that goes with it.
@@ -182,16 +187,19 @@ class Trainer:
             words = sum(len(document.words) for document in documents)
             return {"documents": len(documents), "words": words, "times": stage.train[name]}
 
-        conll, trees = {}, {}
+        conll, trees, mentions = {}, {}, []
         for name in stage.dev:
             corpus, gold = self._recipe.corpora[name], self._documents[name]
             if corpus.teaches == "coreference":
-                conll[name] = self.evaluator.conll(corpus, gold, self._decoding)
+                conll[name], own = self.evaluator.judge(corpus, gold, self._decoding)
+                mentions += own
                 logger.info("After %s: %.2f CoNLL F1 on %s.", stage.name, conll[name], name)
             else:
                 trees[name] = self.evaluator.trees(corpus, gold)
                 for measure, value in trees[name].items():
                     logger.info("After %s: %.2f %s on %s.", stage.name, value, measure, name)
+        if len(mentions) >= _FEWEST_TO_CALIBRATE:
+            self._decoding = msgspec.structs.replace(self._decoding, calibration=fit(mentions))
         return {
             "name": stage.name,
             "start_from": stage.start_from,

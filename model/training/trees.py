@@ -81,4 +81,4 @@ def read_treebank(stream: IO[bytes], name: str) -> Iterator[ParsedDocument]:
     for document in read_stream(plain, name, corefud.NAME):
         tree = _tree(document, list(islice(words, len(document.words))))
         parts = document.id, document.words, document.sentences, document.entities
-        yield ParsedDocument(*parts, tree=tree)
+        yield ParsedDocument(*parts, tree=tree, bridges=document.bridges)

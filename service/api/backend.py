@@ -39,6 +39,7 @@ class Backend:
     def __init__(self, choice: ModelChoice, settings: Settings) -> None:
         self.settings, self.limits = settings, settings.limits
         self.model_name, self.model_digest = choice.identify()
+        self.has_layers = choice.layers_digest() is not None
         self.loaded: LoadedModel | None = None
         self.jobs = JobDesk(settings) if settings.redis_url else None
         self._bodies = BodyReader(

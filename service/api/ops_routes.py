@@ -29,7 +29,9 @@ async def info(request: AnyRequest) -> Info:
     backend = backend_of(request)
     model = backend.model
     about = model.name, model.digest, model.device, model.precision, model.min_confidence
-    return Info(version("dialcoref"), *about, backend.jobs is not None, backend.limits)
+    return Info(
+        version("dialcoref"), *about, backend.jobs is not None, backend.limits, backend.has_layers
+    )
 
 
 @get("/metrics")

@@ -9,7 +9,15 @@ from msgspec import Meta, Struct
 from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.salience.engine import Salience
 from dialcoref.service.settings import Limits
-from dialcoref.ua_format.answer import EntityAnswer, Mention, Units, describe_entities
+from dialcoref.ua_format.answer import (
+    BridgeAnswer,
+    DeixisAnswer,
+    EntityAnswer,
+    Mention,
+    Units,
+    describe_entities,
+    describe_links,
+)
 
 
 class DialogueRequest(Struct, kw_only=True):
@@ -40,12 +48,14 @@ class RewriteRequest(DialogueRequest, kw_only=True):
     ] = None
 
 
-class ResolveAnswer(Struct):
+class ResolveAnswer(Struct, omit_defaults=True):
     """The entities of a dialogue, in the order of their first mentions."""
 
     model: str
     entities: list[EntityAnswer]
     non_referring: list[Mention]
+    bridging: list[BridgeAnswer] | None = None
+    deixis: list[DeixisAnswer] | None = None
 
 
 def resolve_answer(model: str, resolution: Resolution, request: ResolveRequest) -> ResolveAnswer:
@@ -54,8 +64,10 @@ def resolve_answer(model: str, resolution: Resolution, request: ResolveRequest) 
         units=request.offsets,
         singletons=request.singletons,
         explanations=resolution.explanations(request.offsets) if request.explain else None,
+        ready=resolution.described,
     )
-    return ResolveAnswer(model, *described)
+    links = describe_links(resolution.document, request.offsets) if resolution.has_layers else ()
+    return ResolveAnswer(model, *described, *links)
 
 
 class Health(Struct):
@@ -73,3 +85,4 @@ class Info(Struct):
     min_confidence: float
     jobs: bool
     limits: Limits
+    layers: Annotated[bool, Meta(description="It finds heads, types, bridging and deixis.")]

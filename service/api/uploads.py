@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import multipart
 
+from dialcoref.model.engine.given import with_mentions
 from dialcoref.service.api.problems import Kind, Problem, over_limit
 from dialcoref.service.jobs.store import NewJob
 from dialcoref.service.settings import Limits
@@ -15,7 +16,13 @@ from dialcoref.ua_format.files import READABLE, read_stream
 from dialcoref.ua_format.importers.turns import Columns
 from dialcoref.ua_format.writing import STREAMED, check_room, file_header
 
-FIELDS = {"from": READABLE, "to": STREAMED, "speaker_column": (), "text_column": ()}
+FIELDS = {
+    "from": READABLE,
+    "to": STREAMED,
+    "speaker_column": (),
+    "text_column": (),
+    "gold_mentions": ("true", "false"),
+}
 """Besides `file`, with the values that they may take, if those are few."""
 
 
@@ -55,12 +62,12 @@ def check(body: bytes, content_type: str, limits: Limits, model: str, digest: st
             Kind.BODY_TOO_LARGE, "the file's size", "max_upload_bytes", limits.max_upload_bytes
         )
     documents, own_format, words = [], "", 0
+    gold_mentions = upload.fields.get("gold_mentions") == "true"
     try:
         columns = Columns(upload.fields.get("speaker_column"), upload.fields.get("text_column"))
         stream, layout = io.BytesIO(upload.content), upload.fields.get("from")
-        for document in read_stream(
-            stream, upload.name, layout, columns, limits.max_job_document_words
-        ):
+        read = read_stream(stream, upload.name, layout, columns, limits.max_job_document_words)
+        for document in with_mentions(read, upload.name) if gold_mentions else read:
             assert document.source
             own_format, words = document.source.format, words + len(document.words)
             documents.append((document.id, "".join(document.source.lines), len(document.words)))
@@ -81,4 +88,5 @@ def check(body: bytes, content_type: str, limits: Limits, model: str, digest: st
         ) from None
     except FormatError as error:
         raise Problem(Kind.INVALID_FILE, str(error), field="file", line=error.line) from None
-    return NewJob(model, digest, own_format, format, file_header(own_format, format), documents)
+    header = file_header(own_format, format)
+    return NewJob(model, digest, own_format, format, header, documents, gold_mentions)

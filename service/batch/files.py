@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from dialcoref.model.engine.given import with_mentions
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, UnknownFormatError
 from dialcoref.ua_format.exports import brat
@@ -32,10 +33,12 @@ class Formats(NamedTuple):
     input: str | None
     output: str | None
     columns: Columns = NO_COLUMNS
+    gold_mentions: bool = False
 
     def read(self, path: Path) -> Iterator[Document]:
         speaker, text = self.columns
-        return read_documents(path, self.input, speaker_column=speaker, text_column=text)
+        documents = read_documents(path, self.input, speaker_column=speaker, text_column=text)
+        return with_mentions(documents, str(path)) if self.gold_mentions else documents
 
 
 @dataclass(frozen=True)

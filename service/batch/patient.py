@@ -78,6 +78,8 @@ class JobClient:
     def submit(self, path: Path, formats: Formats) -> str:
         if path.stat().st_size > (most := self.info["limits"]["max_upload_bytes"]):
             raise JobError(f"the file's size is past the server's limit max_upload_bytes = {most}")
+        if formats.gold_mentions and "layers" not in self.info:  # It would ignore the field.
+            raise JobError("the server is too old for --gold-mentions")
         return self._patiently(
             lambda: self._client.submit_job(
                 path,
@@ -85,6 +87,7 @@ class JobClient:
                 to_format=formats.output,
                 speaker_column=formats.columns.speaker,
                 text_column=formats.columns.text,
+                gold_mentions=formats.gold_mentions,
             )
         ).id
 

@@ -54,14 +54,14 @@ def _check_writable(target: Path) -> None:
 class _Inspector:
     """Says what each file was read as, and once which layers of annotation are lost."""
 
-    def __init__(self) -> None:
-        self._has_warned = False
+    def __init__(self, predicts_layers: bool) -> None:
+        self._predicts_layers, self._has_warned = predicts_layers, False
 
     def inspect(self, path: Path, documents: Iterable[Document]) -> int:
         summary = Summary()
         for document in documents:
             summary.add(document)
-            if not self._has_warned and (lost := dropped_layers(document)):
+            if not self._has_warned and (lost := dropped_layers(document, self._predicts_layers)):
                 logger.warning(
                     "the input's annotation is replaced, which drops: %s", "; ".join(sorted(lost))
                 )
@@ -73,7 +73,8 @@ class _Inspector:
 class LocalRunner:
     def __init__(self, choice: ModelChoice, formats: Formats) -> None:
         self._choice, self._formats = replace(choice, read_ahead=True), formats
-        self.digest, self._inspector = choice.identify()[1], _Inspector()
+        layers = choice.layers_digest() or ""
+        self.digest, self._inspector = choice.identify()[1] + layers, _Inspector(bool(layers))
 
     @cached_property
     def model(self) -> LoadedModel:
@@ -101,7 +102,12 @@ class LocalRunner:
                 if first is _END_OF_FILE:
                     yield first, first
                 else:
-                    yield from resolve_stream(self.model.engine, chain([first], unread), advance)
+                    yield from resolve_stream(
+                        self.model.engine,
+                        chain([first], unread),
+                        advance,
+                        self._formats.gold_mentions,
+                    )
 
         stream = resolved()
         for task in tasks:
@@ -144,8 +150,9 @@ class LocalRunner:
 
 class RemoteRunner:
     def __init__(self, client: JobClient, formats: Formats) -> None:
-        self._client, self._formats, self._inspector = client, formats, _Inspector()
-        self.digest = str(client.info["model_digest"])
+        self._client, self._formats, has_layers = client, formats, bool(client.info.get("layers"))
+        self._inspector = _Inspector(has_layers)
+        self.digest = f"{client.info['model_digest']} {has_layers}"
 
     def run(self, tasks: Sequence[Task], advance: Advance) -> Outcomes:
         """Submits ahead of the file that it waits for, so that every worker has work."""

@@ -23,6 +23,9 @@ def annotate(
     from_format: options.From = None,
     speaker_column: options.SpeakerColumn = None,
     text_column: options.TextColumn = None,
+    gold_mentions: Annotated[
+        bool, option("gold-mentions", "Link the input's own mentions, and add none.")
+    ] = False,
     force: Annotated[bool, option("force", "Redo files that are already done.")] = False,
     server: Annotated[
         str | None, option("server", "Run as jobs on this server.", metavar="URL")
@@ -44,7 +47,7 @@ def annotate(
     from dialcoref.service.batch.patient import JobClient, ServerError
     from dialcoref.service.batch.runners import LocalRunner, RemoteRunner, Runner
 
-    formats = Formats(from_format, to_format, Columns(speaker_column, text_column))
+    formats = Formats(from_format, to_format, Columns(speaker_column, text_column), gold_mentions)
     try:
         tasks = plan_files(inputs, Path(output), output.endswith(("/", os.sep)), formats)
     except UsageError as error:

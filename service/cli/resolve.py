@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import cycle
 from typing import Annotated
 
@@ -18,6 +19,7 @@ from dialcoref.service.cli.rewrite import chat_of, show_rewrite
 from dialcoref.ua_format.document import Document, reading_order
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.layers import deixis_links
 from dialcoref.ua_format.messages import as_messages, plain_text
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
@@ -75,6 +77,11 @@ def _print_entities(document: Document) -> None:
         )
     if lone := [entity.name or "" for entity in referring if entity.id not in labels]:
         out.print(safe(f"Mentioned once: {', '.join(lone)}"), style="dim")
+    text_of = partial(plain_text, document)
+    for anaphor, anchor, _ in document.bridges:
+        out.print(safe(f"“{text_of(anaphor)}” bridges to “{text_of(anchor)}”"), style="dim")
+    for anaphor, said, _ in deixis_links(document):
+        out.print(safe(f"“{text_of(anaphor)}” stands for “{text_of(said[0])}”"), style="dim")
 
 
 def resolve(

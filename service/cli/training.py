@@ -33,11 +33,10 @@ def train(
     if not find_spec("torch"):
         raise ModelError("training needs the `train` extra: pip install '.[train]' in the checkout")
     from dialcoref.model.training.recipe import load_recipe
-    from dialcoref.model.training.rewriting.trainer import RewriterTrainer
-    from dialcoref.model.training.trainer import Trainer
+    from dialcoref.model.training.trainers import TRAINERS
 
     loaded = load_recipe(recipe)
-    trainer = (RewriterTrainer if loaded.trains_rewriter else Trainer)(
+    trainer = TRAINERS[loaded.trains](
         loaded if seed is None else msgspec.structs.replace(loaded, seed=seed),
         data,
         output,

@@ -57,10 +57,9 @@ def view(
         loaded = load(replace(choice, rewrites=True))
     in_order = [document for _, document in pairs]
     for key, document in pairs:
-        opened = open_document(
-            document.with_entities(key.entities, key.relations or document.relations), in_order
-        )
-        stored = stored_resolution(replace(opened.document, entities=document.entities))
+        gold_side = document.with_entities(key.entities, bridges=key.bridges, deixis=key.deixis)
+        opened = open_document(gold_side, in_order)
+        stored = stored_resolution(replace(document, places=opened.document.places))
         resolution = loaded.resolve(opened.document) if loaded else stored
         chat = Chat.ending(resolution.document, "utf16")
         rewrite = loaded.rewrite_resolved(chat) if loaded else rules.rewrite(chat, 0)

@@ -57,11 +57,10 @@ class AsyncClient:
         to_format: str | None = None,
         speaker_column: str | None = None,
         text_column: str | None = None,
+        gold_mentions: bool = False,
     ) -> Job:
-        columns = {"speaker_column": speaker_column, "text_column": text_column}
-        return await self._send(
-            calls.submit_job(path, {"from": from_format, "to": to_format, **columns})
-        )
+        options = from_format, to_format, speaker_column, text_column, gold_mentions
+        return await self._send(calls.submit_job(path, *options))
 
     async def job(self, id: str) -> Job:
         return await self._send(calls.job(id))

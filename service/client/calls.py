@@ -25,10 +25,11 @@ from dialcoref.service.client.errors import (
     UnavailableError,
 )
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.answer import EntityAnswer, Mention
 from dialcoref.ua_format.chat_logs import ChatLog, parse_messages
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Span, reading_order
-from dialcoref.ua_format.messages import as_messages, build_document, span_at
+from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.messages import as_messages, build_document
+from dialcoref.ua_format.placed_annotation import PlacedLinks, PlacedMention
 
 Answer = TypeVar("Answer")
 _TRANSIENT = (408, 429, 502, 503, 504)
@@ -67,37 +68,55 @@ def rewrite(
     )
 
 
-class _Resolved(msgspec.Struct):
-    entities: list[EntityAnswer]
-    non_referring: list[Mention]
+class _Mention(PlacedMention):
+    text: str = ""
+    confidence: float = 0.0
 
 
-def _entities(placed: Document, answer: _Resolved) -> list[Entity]:
-    def span(mention: Mention) -> Span:
-        found = span_at(placed, mention.message, mention.part, (mention.start, mention.end))
-        if found is None:
-            raise ServiceError("the answer's offsets do not fit the messages")
+class _Entity(msgspec.Struct):
+    id: str
+    name: str
+    speaker: str | None
+    members: tuple[str, ...]
+    mentions: list[_Mention]
+    type: str | None = None
+
+
+class _Resolved(PlacedLinks, kw_only=True):
+    entities: list[_Entity]
+    non_referring: list[_Mention]
+
+
+def _annotated(document: Document, placed: Document, answer: _Resolved) -> Document:
+    heads: dict[Span, int] = {}
+
+    def span(mention: _Mention) -> Span:
+        found = mention.span(placed)
+        heads.update(mention.heads(placed, found))
         return found
-
-    def confidences(mentions: list[Mention]) -> tuple[float, ...]:
-        return tuple(mention.confidence or 0.0 for mention in mentions)
 
     entities = [
         Entity(
             e.id,
             tuple(map(span, e.mentions)),
-            tuple(e.members),
+            e.members,
             name=e.name,
             speaker=e.speaker,
-            confidences=confidences(e.mentions),
+            confidences=tuple(mention.confidence for mention in e.mentions),
+            type=e.type,
         )
         for e in answer.entities
     ]
     entities += [
-        Entity(entity_id(span(m)), (span(m),), (), False, m.text, None, confidences([m]))
+        Entity(entity_id(span(m)), (span(m),), (), False, m.text, None, (m.confidence,))
         for m in answer.non_referring
     ]
-    return sorted(entities, key=lambda entity: reading_order(entity.spans[0]))
+    return document.with_entities(
+        sorted(entities, key=lambda entity: reading_order(entity.spans[0])),
+        bridges=answer.bridges(placed),
+        deixis=answer.statements(placed),
+        heads=heads,
+    )
 
 
 def resolve(given: Document | ChatLog) -> Call[Document]:
@@ -108,7 +127,10 @@ def resolve(given: Document | ChatLog) -> Call[Document]:
         document = placed = build_document(UNTITLED, messages)
 
     def read(content: bytes) -> Document:
-        return document.with_entities(_entities(placed, _json(_Resolved)(content)))
+        try:
+            return _annotated(document, placed, _json(_Resolved)(content))
+        except FormatError:
+            raise ServiceError("the answer's offsets do not fit the messages") from None
 
     return _post("/v1/resolve", read, messages=messages)
 
@@ -117,8 +139,22 @@ def info() -> Call[dict[str, Any]]:
     return Call("GET", "/v1/info", _json(dict[str, Any]))
 
 
-def submit_job(path: str | os.PathLike[str], fields: Mapping[str, str | None]) -> Call[Job]:
+def submit_job(
+    path: str | os.PathLike[str],
+    from_format: str | None,
+    to_format: str | None,
+    speaker_column: str | None,
+    text_column: str | None,
+    gold_mentions: bool,
+) -> Call[Job]:
     file = Path(path).name.encode(errors="replace").decode(), Path(path).read_bytes()
+    fields = {
+        "from": from_format,
+        "to": to_format,
+        "speaker_column": speaker_column,
+        "text_column": text_column,
+        "gold_mentions": "true" * gold_mentions,
+    }
     body = {"files": {"file": file}, "data": {k: v for k, v in fields.items() if v}}
     return Call("POST", "/v1/jobs", _json(Job), body, is_repeatable=False)
 

@@ -4,7 +4,8 @@ Format version 1, under `dialcoref:v1:`:
 
 - `job:<id>`: a hash of the counters, and of `name:N`, `words:N` and `input:N` or `output:N` for
   each document. `format:N` overrides the job's `input_format`, and `original:N` is the input of a
-  result that cannot be read back. `job:<id>:errors`: a hash from N to the cause.
+  result that cannot be read back. `gold_mentions` is 1 if the input's mentions are to be linked.
+  `job:<id>:errors`: a hash from N to the cause.
 - `tasks:<digest>`: a stream with an entry for each document that a model has still to do. A job
   without the field `streamed` has no entries yet, and a worker adds them.
 - `active`: a hash from each live job's id to the words left in it. `events`: totals for metrics.
@@ -44,7 +45,7 @@ _WORKER_SILENCE_SECONDS = 15
 _RESULT_BATCH = 32
 _OLDEST_REDIS = 6
 # Annotated as JSON, a word takes up to this much, and a document's task and fields the other.
-_RESULT_BYTES_A_WORD, _BYTES_A_DOCUMENT = 160, 1000
+_RESULT_BYTES_A_WORD, _BYTES_A_DOCUMENT = 220, 1000
 _USABLE_MEMORY_SHARE = 0.9
 
 
@@ -69,6 +70,7 @@ class NewJob:
     header: str
     documents: Sequence[tuple[str, str, int]]
     """Each one's id, text and number of words."""
+    gold_mentions: bool = False
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,8 @@ class JobStore:
         }
         with self.redis.pipeline() as transaction:
             counters = {"total": total, "done": 0, "failed": 0, "expiry": expiry_seconds}
-            counters["keeps_originals"] = int(new.format not in FORMATS)
+            counters["keeps_originals"] = int(new.format not in FORMATS or new.gold_mentions)
+            counters["gold_mentions"] = int(new.gold_mentions)
             transaction.hset(_keys(id)[0], mapping=about | counters)
             for index, (name, text, words) in enumerate(new.documents):
                 stored = {"name": encode(name), "input": encode(text), "words": words}

@@ -62,7 +62,8 @@ class Worker:
         store, engine, started = self._store, self._model.engine, time.monotonic()
         if not (document := store.document(task.job, task.index)):
             return
-        work = engine.begin(document)
+        format, gold_mentions = store.fields(task.job, "format", "gold_mentions")
+        work = engine.begin(document, gold_mentions == "1")
         while work.remaining:
             if self._stopping.is_set():
                 store.hand_back(task)
@@ -70,7 +71,6 @@ class Worker:
             if not store.start(task):
                 return
             engine.advance([work])
-        (format,) = store.fields(task.job, "format")
         store.finish(task, document_text(work.result().document, format))
         milliseconds = round(1000 * (time.monotonic() - started))
         fields = {"job": task.job, "document": task.index, "ms": milliseconds}

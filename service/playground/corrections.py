@@ -5,17 +5,24 @@ from __future__ import annotations
 import io
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePath
 
 from msgspec import Struct
 
 from dialcoref.model.english.naming import best_mention, entity_name
-from dialcoref.ua_format.document import Document, Entity, Span, crossing_spans
+from dialcoref.ua_format.document import Bridge, Document, Entity, Span, crossing_spans
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.exports import brat
 from dialcoref.ua_format.formats.base import EntityBuilder
+from dialcoref.ua_format.layers import Deixis, deixis_entities
 from dialcoref.ua_format.messages import as_messages, span_at
 from dialcoref.ua_format.writing import EXTENSIONS, write_stream
+
+
+class _Head(Struct):
+    start: int
+    end: int
 
 
 class Marked(Struct):
@@ -26,6 +33,9 @@ class Marked(Struct):
     end: int
     part: int | None = None
     confidence: float = 1.0
+    head: _Head | None = None
+    anchor: Marked | None = None
+    antecedents: list[Marked] = []
 
 
 class Corrected(Struct):
@@ -34,6 +44,7 @@ class Corrected(Struct):
     members: list[str] = []
     referring: bool = True
     speaker: str | None = None
+    type: str | None = None
 
 
 class SavedFile(Struct):
@@ -70,17 +81,31 @@ def corrected(document: Document, given: Sequence[Corrected]) -> Document:
         builder.non_referring |= set() if entity.referring else {entity.id}
     if crossing_spans(confidences, tolerance=1):
         raise FormatError("a mention may hold another, but not cross it")
-    speakers = {entity.id: entity.speaker for entity in given}
+    by_id = {entity.id: entity for entity in given}
 
     def described(entity: Entity) -> Entity:
         return replace(
             entity,
             name=entity_name(placed, best_mention(placed, entity.spans) or entity.spans[0]),
-            speaker=speakers[entity.id],
+            speaker=by_id[entity.id].speaker,
+            type=by_id[entity.id].type,
             confidences=tuple(confidences[span] for span in entity.spans),
         )
 
-    return document.with_entities(map(described, builder.build()))
+    at = partial(_span, placed, texts)
+    marks = {at(mark): mark for entity in given for mark in entity.mentions}
+    heads = {
+        span: at(Marked(mark.message, mark.head.start, mark.head.end, mark.part))[0]
+        for span, mark in marks.items()
+        if mark.head
+    }
+    statements = {span: {at(said): 0 for said in mark.antecedents} for span, mark in marks.items()}
+    return document.with_entities(
+        map(described, builder.build()),
+        bridges=(Bridge(span, at(mark.anchor)) for span, mark in marks.items() if mark.anchor),
+        deixis=deixis_entities(Deixis(span, (*said,)) for span, said in statements.items() if said),
+        heads={span: head for span, head in heads.items() if span[0] <= head < span[1]},
+    )
 
 
 def saved_files(documents: Sequence[Document], name: str, format: str) -> list[SavedFile]:

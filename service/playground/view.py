@@ -13,9 +13,8 @@ from dialcoref.service.api.schemas import ResolveAnswer, ResolveRequest, resolve
 from dialcoref.ua_format.answer import (
     EntityAnswer,
     Mention,
-    OffsetCounter,
     describe_entities,
-    mention_at,
+    describe_links,
 )
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.files import read_stream
@@ -49,6 +48,7 @@ class Link(Struct):
     kind: str
     mention: Mention
     target: Mention
+    is_in_file: bool
 
 
 class View(Struct):
@@ -88,7 +88,7 @@ def stored_resolution(document: Document) -> Resolution:
         Finding(span, 1.0, weighing=Weighing(((before, 1.0, True),), 1) if before else Weighing())
         for span, before in links(document).items()
     ]
-    return Resolution(document, findings)
+    return Resolution(document, findings, has_layers=bool(document.bridges or document.deixis))
 
 
 def _evaluate(key: Document, response: Document) -> Evaluation:
@@ -97,15 +97,19 @@ def _evaluate(key: Document, response: Document) -> Evaluation:
     return Evaluation(round(conll, 1), *pronoun_accuracy(key, response), gold)
 
 
+def _links(document: Document, is_in_file: bool) -> list[Link]:
+    bridging, deixis = describe_links(document, "utf16")
+    return [Link("bridges-to", link.anaphor, link.anchor, is_in_file) for link in bridging] + [
+        Link("stands-for", link.anaphor, statement, is_in_file)
+        for link in deixis
+        for statement in link.antecedents
+    ]
+
+
 def describe(opened: Opened, model: str, resolution: Resolution, rewrite: Rewrite | None) -> View:
     key, request = opened.document, ResolveRequest(offsets="utf16", explain=True)
-    count, relations = OffsetCounter("utf16"), {*key.relations, *resolution.document.relations}
     return View(
-        links=[
-            Link(kind, mention_at(key, mention, count), mention_at(key, target, count))
-            for kind, mention, target in sorted(relations)
-            if kind != "member-of" and key.places[target[0]][:2] == key.places[target[1] - 1][:2]
-        ],
+        links=_links(key, True) + _links(resolution.document, False),
         read_as=opened.read_as,
         documents=opened.all_ids,
         texts=opened.messages,

@@ -340,3 +340,13 @@ def test_without_redis_only_jobs_are_unavailable(tmp_path, is_configured):
         response = api.http.post("/v1/jobs", files={"file": corpus(TEXT).encode()})
         assert response.json()["type"] == "urn:dialcoref:jobs-unavailable"
         assert api.post("resolve", chat(TEXT))["entities"] and api.metric("redis_up") == 0
+
+
+def test_a_job_links_gold_mentions(cluster, tmp_path):
+    api, given = cluster.serve(), tmp_path / "given.txt"
+    cluster.worker()
+    given.write_text("# entities = inline\nA: The van hit {the fence|1}. {It|2} fell on me.\n")
+    run("annotate", given, "-o", tmp_path / "linked.txt", "--gold-mentions", "--server", api.url)
+    assert "The van hit {the fence|1}. {It|1} fell on me." in (tmp_path / "linked.txt").read_text()
+    assert "marks no mentions" in cluster.submit(corpus(TEXT), 422, gold_mentions="true")["detail"]
+    assert cluster.submit(corpus(TEXT), 422, gold_mentions="yes")["field"] == "gold_mentions"

@@ -221,6 +221,7 @@ def test_each_mark_judges_the_arc_that_is_drawn_and_keys_find_the_errors(live):
 def test_a_files_bridging_and_deixis_are_drawn_apart_from_identity(live, tmp_path):
     (tmp_path / "a.conllua").write_text(RELATED)
     live.set_input_files("#file", tmp_path / "a.conllua")
+    live.get_by_label("Salience rules").check()  # It finds no such links of its own.
     expect(live.locator(".related")).to_have_text(["Doors", "That"])
     for index, (kind, said) in enumerate(
         [("bridges-to", "“Houses”"), ("stands-for", "“Houses creak”")]
@@ -228,6 +229,23 @@ def test_a_files_bridging_and_deixis_are_drawn_apart_from_identity(live, tmp_pat
         live.locator(".related").nth(index).click()
         expect(live.locator(f"#arcs path.{kind}")).to_have_count(1)
         expect(live.locator(f"#why .{kind}")).to_contain_text(said)
+
+
+def test_the_models_layers_are_drawn_and_outlast_a_correction(live):
+    resolve(live, "A: I walked up to an old house in Leeds.\nB: The door was open.")
+    live.locator(".related").click()
+    expect(live.locator("#why .bridges-to")).to_contain_text(
+        "It bridges to “an old house in Leeds”"
+    )
+    live.locator(".mention").first.click()
+    press(live, "Delete")
+    expect(live.locator(".mention")).to_have_count(3)
+    live.select_option("#format", "conll-ua")
+    with live.expect_download() as download:
+        press(live, "Download")
+    (saved,) = read_documents(download.value.path())
+    ((anaphor, anchor, _),) = saved.bridges
+    assert [saved.words[saved.heads[span]] for span in (anaphor, anchor)] == ["door", "house"]
 
 
 def test_sliders_flip_the_winner_and_the_error_mark(live):

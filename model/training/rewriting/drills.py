@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
 from typing import Any
 
-Lines = list[tuple[str, str]]
-"""Speakers and marked texts."""
+from dialcoref.model.training.patterns import Lines, capitalised, filled
 
-_SLOT = re.compile(r"\{(\w+?)(\d?)(?:\.(\d))?\}")
 _ORDINALS = "first second third fourth fifth".split()
 _NUMERALS = "1st 2nd 3rd 4th 5th".split()
 _LIST_STYLES = (
@@ -28,27 +25,6 @@ _LIST_STYLES = (
 )
 
 
-def _capitalised(text: str) -> str:
-    """Each sentence's first word, on both sides of a mark that opens the text."""
-    for opening in (r"^\[?|[.?!] ", r"^\[[^>\]]*>"):
-        text = re.sub(rf"({opening})([a-z])(?![A-Z])", lambda m: m[1] + m[2].upper(), text)
-    return text
-
-
-def _filled(pattern: str, pools: dict[str, list[str]], random: Random) -> Lines:
-    """`{city}` and `{city2}` are two draws from a pool; `{thing.1}` is a field of `a/b/c`."""
-    drawn: dict[tuple[str, str], str] = {}
-
-    def fill(slot: re.Match[str]) -> str:
-        pool, draw, field = slot.groups()
-        if (pool, draw) not in drawn:
-            drawn[pool, draw] = random.choice([v for v in pools[pool] if v not in drawn.values()])
-        return _SLOT.sub(fill, drawn[pool, draw].split("/")[int(field or 0)])
-
-    lines = (_SLOT.sub(fill, line).partition(": ") for line in pattern.split(" // "))
-    return [(speaker, _capitalised(text)) for speaker, _, text in lines]
-
-
 def _shown(items: list[str], words: dict[str, Any], random: Random) -> str:
     opening = random.choice(words["openings"])
     if random.random() < 0.2:
@@ -59,7 +35,7 @@ def _shown(items: list[str], words: dict[str, Any], random: Random) -> str:
     rows = [
         style.format(
             number=number,
-            item=_capitalised(item.removeprefix("the ")),
+            item=capitalised(item.removeprefix("the ")),
             remark=remark,
             aside=remark.lower().removesuffix("."),
         )
@@ -90,12 +66,12 @@ def _list_chat(words: dict[str, Any], random: Random) -> Lines:
     slots = {"one": one, "other": other, "name": items[first], "noun": noun}
     slots["two"] = f"[the first two>{items[0]} and {items[1]}]"
     slots["last_two"] = f"[the last two>{items[-2]} and {items[-1]}]"
-    lines.append(("U", _capitalised(question.format(**slots))))
+    lines.append(("U", capitalised(question.format(**slots))))
     if "{other}" not in question and "two}" not in question and random.random() < 0.5:
         named = {"one": f"[it>{items[first]}]", "other": other}
         later = random.choice([q for q in words["questions"][:30] if "{other}" not in q])
         follow_up = later.format(one=random.choice(list(named.values())))
-        lines += [("A", random.choice(words["remarks"])), ("U", _capitalised(follow_up))]
+        lines += [("A", random.choice(words["remarks"])), ("U", capitalised(follow_up))]
     return lines
 
 
@@ -107,5 +83,5 @@ def generate(path: Path) -> Iterator[tuple[str, Lines]]:
             lines = _list_chat(settings["lists"], random)
         else:
             pattern = settings["patterns"][number % len(settings["patterns"])]
-            lines = _filled(pattern, settings["pools"], random)
+            lines = filled(pattern, settings["pools"], random)
         yield f"{path.stem}-{number}", lines

@@ -2,8 +2,12 @@
 
 function entitiesOf({ answer }) {
   const others = answer.non_referring.map((mention) => ({ id: mentionKey(mention), mentions: [mention], members: [], referring: false }));
-  const bare = ({ message, part, start, end, confidence }) => ({ message, part, start, end, confidence });
-  return [...answer.entities, ...others].map((entity) => ({ ...entity, mentions: entity.mentions.map(bare) }));
+  const bare = ({ message, part, start, end, confidence, head }) => ({ message, part, start, end, confidence, head });
+  const links = new Map();
+  for (const { anaphor, anchor } of answer.bridging ?? []) links.set(mentionKey(anaphor), { anchor: bare(anchor) });
+  for (const { anaphor, antecedents } of answer.deixis ?? []) links.set(mentionKey(anaphor), { ...links.get(mentionKey(anaphor)), antecedents: antecedents.map(bare) });
+  const linked = (mention) => ({ ...bare(mention), ...links.get(mentionKey(mention)) });
+  return [...answer.entities, ...others].map((entity) => ({ ...entity, mentions: entity.mentions.map(linked) }));
 }
 
 const newId = (entities) => `new-${Math.max(0, ...entities.map(({ id }) => Number(/^new-(\d+)$/.exec(id)?.[1] ?? 0))) + 1}`;
@@ -17,7 +21,8 @@ function without(entities, mentions) {
 // With no `id`, the mentions become an entity of their own.
 function moved(entities, mentions, id) {
   const rest = without(entities, mentions);
-  const added = mentions.map(byPerson);
+  const known = new Map(entities.flatMap((entity) => entity.mentions.map((mention) => [mentionKey(mention), mention])));
+  const added = mentions.map((mention) => ({ ...known.get(mentionKey(mention)), ...byPerson(mention) }));
   if (!id) return [...rest, { id: newId(entities), mentions: added, members: [] }];
   return rest.map((entity) => (entity.id === id ? { ...entity, mentions: [...entity.mentions, ...added] } : entity));
 }

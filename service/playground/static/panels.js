@@ -25,9 +25,10 @@ function drawWhy(mention, shown) {
   const isFirst = entity && mentionKey(entity.mentions[0]) === mention.key;
   const verdict = mention.isMissed ? "" : !entity ? " refers to nothing" : isFirst ? ` starts entity ${entity.label}` : ` is entity ${entity.label}, ${entity.name}`;
   panel.replaceChildren(element("p", "", element("b", "", `“${mention.text}”`), verdict));
+  if (mention.head && entity?.type) panel.append(element("p", "note", `Type: ${entity.type} · head: “${mention.head.text}”`));
   if (isError(mention)) panel.append(element("p", "error", keyVerdict(mention, shown)));
-  for (const { kind, target } of mention.links ?? []) {
-    panel.append(element("p", kind, `In the file, it ${RELATIONS[kind]} “${target.text}” in turn ${shown.turnNumbers.get(target.message)}.`));
+  for (const { kind, target, is_in_file: isInFile } of mention.links ?? []) {
+    panel.append(element("p", kind, `${isInFile ? "In the file, it" : "It"} ${RELATIONS[kind]} “${target.text}” in turn ${shown.turnNumbers.get(target.message)}.`));
   }
   if (!explanation) return;
   const rows = explanation.candidates.map(({ text, score, chosen, ruled_out: ruledOut }) =>

@@ -1,13 +1,11 @@
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dialcoref.model.english.lexicon import Form
 from dialcoref.model.ranking.backend import Ranking
 from dialcoref.model.ranking.decoding import detect_mentions, link_mentions
 from dialcoref.model.ranking.features import MENTION
-from dialcoref.model.ranking.participants import Participants
+from dialcoref.model.ranking.participants import Participants, Voice
 from dialcoref.model.store.architecture import Decoding
 from dialcoref.ua_format.document import crossing_spans
 
@@ -28,7 +26,7 @@ def link(probabilities, member_logits=-9.0):
     start, *links = np.log(np.array(probabilities, np.float32))
     members = np.full((1, 4), member_logits, np.float32)
     ranking = Ranking(None, np.arange(4)[None], np.array([start]), np.array([[*links, 9]]), members)
-    return link_mentions(table, ranking, Decoding(), Participants())[0]
+    return link_mentions(table, ranking, Decoding(), Participants(), [Voice()], tuple("abcd"))[0]
 
 
 def test_an_entity_wins_by_the_sum_of_its_mentions():
@@ -39,24 +37,3 @@ def test_an_entity_wins_by_the_sum_of_its_mentions():
 def test_only_a_new_entity_gets_members_and_they_are_older():
     assert link([0.7, 0.1, 0.1, 0.1], member_logits=3).members == ((1, 2), (2, 3))
     assert link([0.1, 0.7, 0.1, 0.1], member_logits=3).members == ()
-
-
-ANN, BOB, CY, NEW = 10, 11, 12, 99
-
-
-@pytest.mark.parametrize(
-    ("form", "speaker", "addressee", "votes", "corrected"),
-    [
-        (Form.I, 1, 0, {ANN: 0.8, NEW: 0.2}, {ANN: 0.08, BOB: 0.72, NEW: 0.2}),
-        (Form.YOU, 1, 0, {BOB: 0.8, NEW: 0.2}, {ANN: 0.72, BOB: 0.08, NEW: 0.2}),
-        (Form.I, 2, 1, {BOB: 0.8, NEW: 0.2}, {BOB: 0.08, NEW: 0.2}),  # A new speaker.
-        (Form.I, 1, 0, {CY: 0.8, NEW: 0.2}, {CY: 0.8, NEW: 0.2}),  # Cy said: "I quit."
-        (Form.HE, 1, 0, {ANN: 0.8, NEW: 0.2}, {ANN: 0.8, NEW: 0.2}),
-    ],
-)
-def test_votes_for_the_wrong_participant_are_moved(form, speaker, addressee, votes, corrected):
-    participants = Participants()
-    for who, entity in [(0, ANN), (1, CY), (1, BOB), (1, BOB)]:
-        participants.note(Form.I, who, entity)
-    Participants(participants).correct(votes, form, speaker, addressee, 0.9)
-    assert votes == pytest.approx(corrected)

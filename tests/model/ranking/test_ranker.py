@@ -26,10 +26,9 @@ def test_no_mention_crosses_a_turn(monkeypatch):
 
 
 def test_a_plural_is_related_to_a_mention_of_each_member(resolver):
-    document = resolver.resolve(chat("Mary met John. They left."))
-    assert [
-        (r.kind, document.text(r.mention), document.text(r.target)) for r in document.relations
-    ] == [
-        ("member-of", "Mary", "They"),
-        ("member-of", "John", "They"),
+    document = from_messages(chat("Mary met John. They left."))
+    *_, they = resolver._model.resolve(document).findings
+    assert [(r.kind, document.text(r.mention), r.target) for r in they.relations] == [
+        ("member-of", "Mary", they.span),
+        ("member-of", "John", they.span),
     ]

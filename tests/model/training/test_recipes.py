@@ -49,12 +49,14 @@ def runs_of_words(words):
 def texts(corpus, data):
     if corpus.teaches == "rewriting":
         return [[chat.history(len(chat.messages))] for chat in read_chats("", corpus, data)]
-    choice = msgspec.structs.replace(corpus, max_words=None, arrau_style=False, teacher="any")
+    choice = msgspec.structs.replace(
+        corpus, max_words=None, arrau_style=False, teacher="any", from_trees=False, gumbridge=None
+    )
     return [document.words for document in read_corpus("", choice, data)]
 
 
 def test_no_shipped_recipe_trains_on_a_held_out_document(data):
-    own = ("paper", "fine-tune", "fine-tune-rewriter")
+    own = ("paper", "fine-tune", "fine-tune-rewriter", "own-layers")
     public = [load_recipe(name) for name in SHIPPED if name not in own]
     corpora = {(c.files, c.documents, c.exclude): c for r in public for c in trained_on(r).values()}
     trained = set()

@@ -5,7 +5,7 @@ import pytest
 from dialcoref import FormatError, Resolver
 from dialcoref.model.training.rewriting import measure
 from dialcoref.model.training.rewriting.pairs import LabelledChat, marked_turn, read_file
-from tests.support import run
+from tests.support import train
 
 ORDER = [
     {"role": "user", "content": "Order 5512 is a kayak."},
@@ -30,16 +30,7 @@ def test_a_team_teaches_the_rewriter_its_own_pairs(tmp_path):
         (tmp_path / split).mkdir()
         (tmp_path / split / "own.jsonl").write_text("\n".join(map(json.dumps, chosen)))
     (tmp_path / "r.toml").write_text('extends = "fine-tune-rewriter"\nstart_from = "small"')
-    done = run(
-        "train",
-        tmp_path / "r.toml",
-        "--data",
-        tmp_path,
-        "-o",
-        tmp_path / "model",
-        "--device",
-        "cpu",
-    )
+    done = train(tmp_path / "r.toml", tmp_path, tmp_path / "model")
     assert "On dev: precision 100.0, recall 100.0" in done.stderr
     before, after = Resolver("small"), Resolver(tmp_path / "model", cache_dir=tmp_path)
     messages = pairs[0]["messages"]
@@ -48,6 +39,7 @@ def test_a_team_teaches_the_rewriter_its_own_pairs(tmp_path):
         "Hello about the kayak.",
     ]
     assert after.resolve(messages) == before.resolve(messages)
+    assert after.resolve(messages).heads == before.resolve(messages).heads != {}
 
 
 @pytest.mark.parametrize(

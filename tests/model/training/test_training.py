@@ -13,7 +13,7 @@ from dialcoref.model.store.folder import SHIPPED, ModelFolder
 from dialcoref.model.training import checkpoints
 from dialcoref.model.training.recipe import Corpus, Recipe, Stage
 from dialcoref.model.training.trainer import Trainer
-from tests.support import ROOT, chat, run
+from tests.support import ROOT, chat, run, train
 
 MINI_LM = EncoderSource(
     "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -68,7 +68,7 @@ def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):
         write_documents(DIALOGUES[:1], tmp_path / "ontonotes" / name)
     for name in ("arrau/rst.CONLLUA", "codi-crac/train/a.CONLLUA", "codi-crac/dev/b.CONLLUA"):
         write_documents(DIALOGUES[:1], tmp_path / name)
-    done = run("train", "paper", "--data", tmp_path, "-o", tmp_path / "model", "--device", "cpu")
+    done = train("paper", tmp_path, tmp_path / "model")
     assert "After pretrain" in done.stderr and "CoNLL F1 on codi-crac-dev" in done.stderr
     answer = run(
         "resolve", "--json", "--model", tmp_path / "model", "--cache-dir", tmp_path, stdin="A: Hi"
@@ -84,19 +84,11 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
         copies = (replace(verbs, id=str(number)) for number in range(count))
         write_documents(copies, tmp_path / split / "own.jsonl")
     (tmp_path / "r.toml").write_text('extends = "fine-tune"\nstart_from = "small"')
-    run(
-        "train",
-        tmp_path / "r.toml",
-        "--data",
-        tmp_path,
-        "-o",
-        tmp_path / "model",
-        "--device",
-        "cpu",
-    )
+    train(tmp_path / "r.toml", tmp_path, tmp_path / "model")
     provenance = json.loads((tmp_path / "model/model.json").read_text())["provenance"]
     assert provenance["started_from"]["name"].startswith("small")
     before, after = Resolver("small"), Resolver(tmp_path / "model", cache_dir=tmp_path)
+    assert after.resolve(document).heads.keys() == {(2, 3), (6, 7)}
     assert [
         score([verbs], [r.resolve(document)]).metrics["mentions"].f1 for r in (before, after)
     ] == [0, 100]

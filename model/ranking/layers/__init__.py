@@ -1,0 +1,1 @@
+"""What is found beyond identity: heads and types, bridging, and discourse deixis."""

@@ -1,0 +1,14 @@
+"""Which trainer a recipe needs."""
+
+from __future__ import annotations
+
+from dialcoref.model.training.layers.trainer import LayerTrainer
+from dialcoref.model.training.rewriting.trainer import RewriterTrainer
+from dialcoref.model.training.trainer import Trainer
+
+TRAINERS: dict[str, type[Trainer | RewriterTrainer | LayerTrainer]] = {
+    "resolver": Trainer,
+    "rewriter": RewriterTrainer,
+    "layers": LayerTrainer,
+}
+"""By `Recipe.trains`."""

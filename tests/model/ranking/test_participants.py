@@ -1,0 +1,96 @@
+"""What is given about speakers, and what wording rules out, holds whatever the network scores."""
+
+import pytest
+
+from dialcoref import Resolver, from_messages
+from dialcoref.model.english.contrast import contrast, telling_words
+from dialcoref.model.english.quotations import quoted_words
+from tests.support import chat
+
+
+@pytest.fixture(scope="module", params=["base", "small"])
+def each_resolver(request):
+    return request.getfixturevalue("resolver") if request.param == "base" else Resolver("small")
+
+
+def by_speaker(resolver, *turns):
+    document = resolver.resolve(chat(*turns))
+    speaking = [entity for entity in document.entities if entity.speaker]
+    assert len({entity.speaker for entity in speaking}) == len(speaking)
+    return {
+        e.speaker: [(document.places[s[0]].message, document.text(s)) for s in e.spans]
+        for e in speaking
+    }
+
+
+def test_a_speaker_is_one_entity(each_resolver):
+    found = by_speaker(
+        each_resolver,
+        ("user", "I bought a kettle. Is it safe?"),
+        ("assistant", "Yes, you can use it daily."),
+        ("user", "How do I descale it?"),
+    )
+    assert found == {"user": [(0, "I"), (1, "you"), (2, "I")]}
+
+
+def test_a_speaker_stays_one_entity_over_a_long_silence(each_resolver):
+    filler = [("BC"[n % 2], f"I moved crate {n} to my shelf.") for n in range(120)]
+    found = by_speaker(each_resolver, ("A", "I am the chair."), *filler, ("A", "Now I close."))
+    assert {(0, "I"), (121, "I")} <= set(found["A"])
+
+
+@pytest.mark.parametrize(
+    "interjection", ["I saw nothing.", "Not me, I was out.", "My key is here."]
+)
+def test_nobody_is_the_speaker_that_somebody_else_was_called(each_resolver, interjection):
+    turns = ("Ana", "Ben, did you lock the door?"), ("Cy", interjection), ("Ben", "I did.")
+    found = by_speaker(each_resolver, *turns)
+    assert {turn for turn, _ in found["Cy"]} == {1}
+    assert {(0, "Ben"), (2, "I")} <= set(found["Ben"])
+
+
+@pytest.mark.parametrize(
+    ("text", "quoted"),
+    [
+        ('She said "I quit" and I left.', "I quit"),
+        ("She said: 'I quit'. I left.", "I quit"),
+        ("“I quit. I mean it,” she said.", "I quit . I mean it ,"),
+        ("The 5\" and the 7\" screws are the kids' and I'm theirs.", ""),
+        ('An open " mark and I', ""),
+    ],
+)
+def test_quotations(text, quoted):
+    document = from_messages(chat(text, 'I " said'))
+    found = quoted_words(document.words, [(s.turn, (s.start, s.end)) for s in document.sentences])
+    assert " ".join(document.words[w] for w in sorted(found)) == quoted
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "differ"),
+    [
+        ("Chef Bruno", "chef Anton", True),
+        ("the old invoice", "my new invoice", True),
+        ("the big red van", "the blue van", True),
+        ("room 1", "room 12", True),
+        ("the old invoice", "the original invoice", False),
+        ("the old invoice", "the unpaid invoice", False),
+        ("the old invoice", "the invoice", False),
+        ("the new car", "the old banger", False),
+        ("Tom Reed", "Tommy Reed", False),
+        ("the red and blue flag", "the red flag", False),
+    ],
+)
+def test_contrasts(one, other, differ):
+    words = [telling_words(tuple(text.split())) for text in (one, other)]
+    assert contrast(*words) == contrast(*reversed(words)) == differ
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("chef Bruno", "chef Anton"), ("the old invoice", "the new invoice"), ("gate 4", "gate 9")],
+)
+def test_what_is_told_apart_stays_apart(each_resolver, first, second):
+    turns = f"Tell me about {first}.", "Sure, one moment.", f"Now tell me about {second}."
+    document = each_resolver.resolve(chat(*turns))
+    texts = [[document.text(span) for span in entity.spans] for entity in document.entities]
+    assert [first] in texts and [second] in texts

@@ -1,0 +1,62 @@
+import msgspec
+import pytest
+
+from dialcoref import Resolver, score, write_documents
+from dialcoref.model.store.folder import ModelFolder
+from dialcoref.model.training.layers.gum import read_gumbridge, with_layers
+from dialcoref.model.training.layers.trainer import LayerTrainer
+from dialcoref.model.training.recipe import load_recipe
+from dialcoref.model.training.trees import read_treebank
+from dialcoref.ua_format.document import Bridge
+from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
+from tests.model.training.test_recipes import GUM_STYLE
+
+TEXT = (
+    "# entities = inline\nA: We saw {the red van|1}. {Rain|2} fell.\nB: {That|3} hit {a tree|4}.\n"
+)
+
+
+def test_the_heads_learn_a_teams_own_conventions(tmp_path):
+    """No shipped model heads a phrase by its article, or bridges a tree to a van."""
+    plain = parse_document(TEXT, "transcript")
+    own = plain.with_entities(
+        plain.entities,
+        bridges=[Bridge((11, 13), (2, 5))],
+        deixis=deixis_entities([Deixis((9, 10), ((0, 6),))]),
+        heads={(2, 5): 2, (11, 13): 11},
+    )
+    for split in ("train", "dev"):
+        write_documents([own], tmp_path / split / "a.conllua")
+    recipe = load_recipe("own-layers")
+    stage = msgspec.structs.replace(recipe.stages[0], epochs=150, step_subwords=1)
+    recipe = msgspec.structs.replace(recipe, start_from="small", stages=(stage,))
+    LayerTrainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
+    found = Resolver(tmp_path / "model", cache_dir=tmp_path).resolve(own, gold_mentions=True)
+    scores = score([own], [found])
+    assert (scores.bridging["mention"].f1, scores.deixis.conll) == pytest.approx((100, 100))
+    assert own.heads.items() <= found.heads.items()
+    before, after = ModelFolder.open("small"), ModelFolder.open(tmp_path / "model")
+    assert (after.digest, after.rewriter.digest) == (before.digest, before.rewriter.digest)
+
+
+def test_gums_links_to_clauses_become_deixis(tmp_path):
+    rows = [
+        line if line.startswith("#") else "\t".join(line.split()) for line in GUM_STYLE.split("\n")
+    ]
+    (tmp_path / "a.conllu").write_text("\n".join(rows))
+    with (tmp_path / "a.conllu").open("rb") as file:
+        (parsed,) = read_treebank(file, "a")
+    document = with_layers(parsed, arrau_style=False)
+    (link,) = deixis_links(document)
+    assert [document.text(s) for s in (link.anaphor, *link.antecedents)] == ["That", "Nobody knows"]
+    assert document.words[document.heads[2, 5]] == "cats"
+
+
+def test_gumbridge_is_put_on_gums_words(data):
+    with (data / "gum/dep/GUM_voyage_athens.conllu").open("rb") as file:
+        (document,) = read_treebank(file, "athens")
+    bridges = list(read_gumbridge(data / "gumbridge/data/dev/GUM_voyage_athens.tsv", document))
+    mentions = {span for entity in document.entities for span in entity.spans}
+    assert len(bridges) > 20 and all(bridge.anchor < bridge.anaphor for bridge in bridges[:10])
+    assert sum({*bridge[:2]} <= mentions for bridge in bridges) > 0.9 * len(bridges)
