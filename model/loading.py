@@ -61,7 +61,7 @@ class ModelChoice:
     def layers_digest(self) -> str | None:
         """None if the model finds identity alone."""
         folder = None if self.model == SALIENCE else ModelFolder.open(self.model)
-        return folder.annotator.digest[:24] if folder and folder.manifest.layers else None
+        return folder.layers.digest[:24] if folder and folder.layers else None
 
 
 @dataclass(frozen=True)
@@ -102,16 +102,18 @@ def known_document() -> Document:
 
 
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
-    from dialcoref.model.runtime.onnx_backend import OnnxBackend
+    from dialcoref.model.runtime.onnx_backend import OnnxBackend, StoredHeads
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
-    graphs = prepare(folder.annotator, precision, choice.cache_dir)
+    graphs = prepare(folder.resolver, precision, choice.cache_dir)
     threads = choice.threads or usable_cores()
-    backend = OnnxBackend(graphs, folder.annotator.graphs, device, threads, choice.read_ahead)
+    backend = OnnxBackend(graphs, manifest.heads, device, threads, choice.read_ahead)
     if device == "cuda" and not choice.vectors_on_host:
         backend.keep_vectors_on_device()
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
-    layers = LayerReader(backend, manifest.layers) if manifest.layers else None
+    layers = None
+    if folder.layers and manifest.layers:
+        layers = LayerReader(StoredHeads(folder.layers), manifest.layers)
     ranker = Ranker(
         backend,
         cutter,

@@ -42,9 +42,13 @@ class _Persons(NamedTuple):
         return _Persons(*saying, (*self.names, *names), says_we)
 
 
+_NOBODY = _Persons()
+
+
 class _Group(NamedTuple):
     entity: Entity
-    best: Span | None
+    best: Span
+    """The mention that names it."""
     persons: _Persons
     types: Mapping[str | None, float]
 
@@ -53,22 +57,22 @@ def _grown(
     before: _Group | None, document: Document, found: Sequence[Finding], members: tuple[str, ...]
 ) -> _Group:
     spans, referring = [finding.span for finding in found], found[0].referring
-    old = before.entity if before else Entity(entity_id(spans[0]), (), members, referring)
-    best = best_mention(document, [before.best, *spans] if before and before.best else spans)
+    named = [before.best, *spans] if before else spans
+    best = (best_mention(document, named) if len(named) > 1 else None) or named[0]
     types = dict(before.types) if before else {}
     for finding in found:
         types[finding.type] = types.get(finding.type, 0) + finding.type_confidence
-    every = (*old.spans, *spans)
+    old = before.entity if before else None
     entity = Entity(
-        old.id,
-        every,
-        old.members,
+        old.id if old else entity_id(spans[0]),
+        (*(old.spans if old else ()), *spans),
+        old.members if old else members,
         referring,
-        name=entity_name(document, best or every[0]),
-        confidences=(*old.confidences, *[finding.confidence for finding in found]),
+        name=entity_name(document, best),
+        confidences=(*(old.confidences if old else ()), *[f.confidence for f in found]),
         type=max(types, key=types.__getitem__) if referring else None,
     )
-    persons = before.persons if before else _Persons()
+    persons = before.persons if before else _NOBODY
     may_speak = referring and not entity.members
     return _Group(entity, best, persons.extended(document, spans) if may_speak else persons, types)
 
@@ -116,13 +120,15 @@ class Assembly:
             new.setdefault(entity_at.get(finding.span, finding.span), []).append(finding)
         groups = dict(self.groups)
         for key, own in new.items():
-            parts = [r.mention for r in own[0].relations if r.kind == "member-of"]
-            keys = sorted({entity_at[span] for span in parts if span in entity_at})
-            members = tuple([groups[member].entity.id for member in keys])
+            members: tuple[str, ...] = ()
+            if relations := own[0].relations:
+                parts = [r.mention for r in relations if r.kind == "member-of"]
+                keys = sorted({entity_at[span] for span in parts if span in entity_at})
+                members = tuple([groups[member].entity.id for member in keys])
             groups[key] = _grown(groups.get(key), document, own, members)
-        relations = [relation for finding in found for relation in finding.relations]
-        bridges = [Bridge(*r[1:]) for r in relations if r.kind == "bridges-to"]
-        deixis = [Deixis(at, (said,), p) for kind, at, said, p in relations if kind == "stands-for"]
+        every = [relation for finding in found for relation in finding.relations]
+        bridges = [Bridge(*r[1:]) for r in every if r.kind == "bridges-to"]
+        deixis = [Deixis(at, (said,), p) for kind, at, said, p in every if kind == "stands-for"]
         count = OffsetCounter("codepoints")
         described = {
             f.span: described_mention(document, f.span, f.confidence, f.head, count)

@@ -41,6 +41,8 @@ class Weighing(NamedTuple):
     lead: float | None = None
     """Of the chosen entity's score over the best other choice."""
     starts_entity: bool = False
+    votes: tuple[tuple[int, float], ...] = ()
+    """Each entity that had any chance, with its probability. A teacher passes these on."""
 
 
 class Finding(NamedTuple):
@@ -56,6 +58,10 @@ class Finding(NamedTuple):
     head: int | None = None
     type: str | None = None
     type_confidence: float = 0.0
+
+    def named(self, head: int, type: str, confidence: float) -> Finding:
+        """As `_replace`, which is several times slower."""
+        return self._make((*self[:-3], head, type, confidence))
 
 
 def entity_id(first: Span) -> str:

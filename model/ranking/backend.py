@@ -62,7 +62,11 @@ class Ranking(NamedTuple):
     member_logits: Floats  # [mentions, shortlisted]
 
 
-class Backend(Protocol):
+class Heads(Protocol):
+    def run(self, head: str, given: Given) -> Outputs: ...
+
+
+class Backend(Heads, Protocol):
     batch_subwords: int
     """How much to pass to `encode` at once; a single window is always allowed."""
 
@@ -75,5 +79,3 @@ class Backend(Protocol):
     def on_host(self, hidden: Floats) -> Floats:
         """What `encode` gave may have stayed on a GPU."""
         return hidden
-
-    def run(self, head: str, given: Given) -> Outputs: ...

@@ -20,7 +20,7 @@ from dialcoref.ua_format.document import Span, reading_order
 
 NO_MENTION, REFERRING, NON_REFERRING = range(3)
 EXPLAINED_CANDIDATES = 6
-_NEGLIGIBLE = 1e-4
+_NEGLIGIBLE, _ANY_CHANCE = 1e-4, 3e-3
 Words = tuple[str, ...]
 
 
@@ -171,9 +171,10 @@ def link_mentions(
         chosen = best_candidate.get(entity, -1)
         ranks = range(listed[row]) if chosen < listed[row] else (*range(listed[row]), chosen)
         shown = tuple([(spans[candidates[rank]], weight[rank], rank == chosen) for rank in ranks])
+        chances = tuple([vote for vote in votes.items() if vote[1] > _ANY_CHANCE])
         probability = min(1, votes.pop(entity))
         lead = probability - max(votes.values(), default=0)
-        weighing = Weighing(shown, remembered + row, new_entity, lead, entity == number)
+        weighing = Weighing(shown, remembered + row, new_entity, lead, entity == number, chances)
         found.append(Link(entity, probability, plural, weighing))
     table["entity"], table["entity_size"][remembered:] = entities, new_sizes
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 from zlib import crc32
 
@@ -15,6 +16,7 @@ from dialcoref.model.ranking.windows import NOBODY, Cast, Integers, Window
 _CONTENT_WORDS = 3
 _NO_WORD = -1
 _LONGEST_NAME = 5
+_SHORT_LETTERS = 30
 
 MENTION = np.dtype(
     [
@@ -90,6 +92,20 @@ def name_spans(words: Sequence[str], window: Window, cast: Cast, max_words: int)
     return flags
 
 
+def _wording(span: Sequence[str]) -> tuple[Form, int, int, int, tuple[int, ...]]:
+    lowered = [plain(word) for word in span]
+    if len(lowered) > 1 and lowered[-1] in ("'s", "'"):
+        lowered.pop()
+    content = [word for word in lowered if word not in FUNCTION_WORDS and word[:1].isalnum()]
+    hashes = [_hash(word.removesuffix("s")) for word in content[:_CONTENT_WORDS]]
+    hashes += [_NO_WORD] * (_CONTENT_WORDS - len(hashes))
+    texts = _hash(" ".join(lowered)), _hash(name_key(span)), _hash(lowered[-1])
+    return form_of(span), *texts, tuple(hashes)
+
+
+_short_wording = lru_cache(maxsize=1 << 12)(_wording)
+
+
 def describe_mentions(
     words: Sequence[str], window: Window, first: Integers, last: Integers, first_number: int
 ) -> Mentions:
@@ -98,23 +114,10 @@ def describe_mentions(
     rows = []
     for number, (in_piece, start, end) in enumerate(places.T.tolist(), first_number):
         piece, span = window.pieces[in_piece], words[start:end]
-        lowered = [plain(word) for word in span]
-        if len(lowered) > 1 and lowered[-1] in ("'s", "'"):
-            lowered.pop()
-        content = [
-            _hash(word.removesuffix("s"))
-            for word in lowered
-            if word not in FUNCTION_WORDS and word[:1].isalnum()
-        ]
-        rows.append(
-            (
-                *(start, end, number),
-                *(piece.sentence, piece.turn, piece.speaker, piece.addressee, form_of(span)),
-                *(_hash(" ".join(lowered)), _hash(name_key(span)), _hash(lowered[-1])),
-                (content + [_NO_WORD] * _CONTENT_WORDS)[:_CONTENT_WORDS],
-                *(0, 0, 0),
-            )
-        )
+        is_short = end - start < 3 and len(span[0]) + len(span[-1]) < _SHORT_LETTERS
+        place = start, end, number, piece.sentence, piece.turn, piece.speaker, piece.addressee
+        wording = _short_wording(tuple(span)) if is_short else _wording(span)
+        rows.append((*place, *wording, 0, 0, 0))
     return np.array(rows, dtype=MENTION)
 
 

@@ -25,7 +25,7 @@ from dialcoref.model.ranking.backend import (
 )
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.runtime import integrity
-from dialcoref.model.store.folder import ENCODER_GRAPH, graph_files
+from dialcoref.model.store.folder import ENCODER_GRAPH, StoredNetwork, graph_files
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH_SUBWORDS = 8192
@@ -87,6 +87,20 @@ def _session(path: Path | bytes, provider: str, threads: int) -> Any:
     return session
 
 
+class _Head:
+    def __init__(self, file: Path, provider: str, threads: int) -> None:
+        self._session = _session(file, provider, threads)
+        self._inputs = [value.name for value in self._session.get_inputs()]
+        self._outputs = [value.name for value in self._session.get_outputs()]
+
+    def run(self, offered: dict[str, Any]) -> Outputs:
+        # A graph has only the inputs that its network uses.
+        outputs = self._session.run(self._outputs, {name: offered[name] for name in self._inputs})
+        if any(np.isnan(output).any() for output in outputs):  # As after an overflow in fp16.
+            raise ModelError("the model's scores are not numbers; try `--precision fp32`")
+        return dict(zip(self._outputs, outputs, strict=True))
+
+
 class OnnxBackend:
     def __init__(
         self,
@@ -110,7 +124,7 @@ class OnnxBackend:
         threads = 1 if self._lanes else threads
         self._encoder = _session(graphs / ENCODER_GRAPH, provider, threads)
         self._heads = {
-            head: _session(file, provider, threads)
+            head: _Head(file, provider, threads)
             for head, file in graph_files(graphs, heads).items()
         }
         # int8 takes its scales from the whole input, so batch mates would change an answer.
@@ -186,14 +200,22 @@ class OnnxBackend:
         return np.asarray(hidden if isinstance(hidden, np.ndarray) else hidden.numpy())
 
     def run(self, head: str, given: Given) -> Outputs:
-        session, offered = self._heads[head], given._asdict()
-        # A graph has only the inputs that its network uses.
-        feed = {value.name: offered[value.name] for value in session.get_inputs()}
-        names = [value.name for value in session.get_outputs()]
-        outputs = session.run(names, feed)
-        if any(np.isnan(output).any() for output in outputs):  # As after an overflow in fp16.
-            raise ModelError("the model's scores are not numbers; try `--precision fp32`")
-        return dict(zip(names, outputs, strict=True))
+        return self._heads[head].run(given._asdict())
+
+
+class StoredHeads:
+    """Runs small heads on the CPU as they are stored, with their weights among their inputs."""
+
+    def __init__(self, network: StoredNetwork) -> None:
+        (tensors,) = network.tensors()
+        self._heads = {head: _Head(file, _CPU, 1) for head, file in network.graphs.items()}
+        self._weights: dict[str, dict[str, Floats]] = defaultdict(dict)
+        for name, tensor in tensors.items():
+            head, _, own = name.partition(".")
+            self._weights[head][own] = tensor.astype(np.float32)
+
+    def run(self, head: str, given: Given) -> Outputs:
+        return self._heads[head].run(self._weights[head] | given._asdict())
 
 
 def known_answer(graphs: Path) -> Floats:

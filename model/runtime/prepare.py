@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 import shutil
-from collections import ChainMap
 from pathlib import Path
 
 import numpy as np
@@ -39,12 +38,11 @@ def _write_graphs(network: StoredNetwork, precision: str, target: Path) -> None:
     shutil.copyfile(tokenizer, target / pretrained.TOKENIZER)
     checkpoint = pretrained.Checkpoint(network.encoder, changes)
     write_encoder(target / ENCODER_GRAPH, checkpoint.tensor, checkpoint.shape, precision)
-    stored = ChainMap(*reversed(changes))
     for head, file in network.graphs.items():
         # A head's weights are inputs of its stored graph, under their names in the network.
         model = onnx.load(file)
         for value in list(model.graph.input):
-            if (weight := stored.get(f"{head}.{value.name}")) is not None:
+            if (weight := changes[-1].get(f"{head}.{value.name}")) is not None:
                 constant = onnx.numpy_helper.from_array(weight.astype(np.float32), value.name)
                 model.graph.initializer.append(constant)
                 model.graph.input.remove(value)

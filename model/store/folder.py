@@ -6,7 +6,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,7 @@ class StoredNetwork:
     name: str
     encoder: EncoderSource
     weights: tuple[Path, ...]
-    """Each changes the encoder that those before it leave. Heads are in the last to have them."""
+    """Each changes the encoder that those before it leave. The last has the heads' tensors too."""
     graphs: dict[str, Path]
 
     @property
@@ -103,7 +103,8 @@ class ModelFolder:
                 f"salience) nor a folder with a {MANIFEST}"
             )
         folder = cls(path, read_manifest(path / MANIFEST))
-        for file in (file for network in folder.networks for file in network.files):
+        stored = filter(None, [*folder.networks, folder.layers])
+        for file in (file for network in stored for file in network.files):
             if not file.is_file():
                 raise ModelError(f"the model folder {path} lacks {file.relative_to(path)}")
         return folder
@@ -117,13 +118,13 @@ class ModelFolder:
         )
 
     @cached_property
-    def annotator(self) -> StoredNetwork:
-        """The resolver, with the heads of any further layers."""
-        resolver, own = self.resolver, self.path / LAYERS
+    def layers(self) -> StoredNetwork | None:
+        """Only heads, which need no preparing."""
         if not self.manifest.layers:
-            return resolver
-        graphs = resolver.graphs | graph_files(own, self.manifest.layers.heads)
-        return replace(resolver, weights=(*resolver.weights, own / WEIGHTS), graphs=graphs)
+            return None
+        own = self.path / LAYERS
+        graphs = graph_files(own, self.manifest.layers.heads)
+        return StoredNetwork(self.manifest.name, self.resolver.encoder, (own / WEIGHTS,), graphs)
 
     @cached_property
     def rewriter(self) -> StoredNetwork | None:
@@ -137,11 +138,12 @@ class ModelFolder:
 
     @property
     def networks(self) -> list[StoredNetwork]:
-        return [self.annotator, *filter(None, [self.rewriter])]
+        """Those with an encoder."""
+        return [self.resolver, *filter(None, [self.rewriter])]
 
-    def copy_to(self, folder: Path, networks: Iterable[StoredNetwork] | None = None) -> None:
-        """The networks' files, without the manifest."""
-        for file in {file for network in networks or self.networks for file in network.files}:
+    def copy_to(self, folder: Path, *networks: StoredNetwork | None) -> None:
+        """Their files, without the manifest."""
+        for file in {file for network in filter(None, networks) for file in network.files}:
             target = folder / file.relative_to(self.path)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)

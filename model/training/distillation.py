@@ -6,6 +6,7 @@ The labels are kept by word, so teacher and student need not share a tokenizer.
 from __future__ import annotations
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -105,17 +106,18 @@ class Teacher:
                 start = int(window.words[row])
                 classes.append((start, start + extra + 1, probabilities[row, extra].tolist()))
 
-        position = {span: index for index, entity in enumerate(entities) for span in entity.spans}
+        starting = {entity.spans[0]: index for index, entity in enumerate(entities)}
+        position: dict[int | None, int] = {}
         choices = []
         for finding in resolution.findings:
-            if finding.weighing.new_entity is not None and finding.span in position:
-                votes = {NEW_ENTITY: finding.weighing.new_entity}
-                for span, probability, _ in finding.weighing.candidates:
-                    if span in position:
-                        votes[position[span]] = votes.get(position[span], 0) + (probability or 0)
-                # What the listed candidates leave over is mostly more mentions of the winner.
-                own = position[finding.span]
-                winner = NEW_ENTITY if entities[own].spans[0] == finding.span else own
-                votes[winner] = votes.get(winner, 0) + max(0, 1 - sum(votes.values()))
-                choices.append((finding.span, votes))
+            if finding.referring and finding.span in starting:
+                position[finding.entity] = starting[finding.span]
+            if finding.referring and finding.entity in position:
+                started = finding.entity if finding.weighing.starts_entity else None
+                votes: dict[int, float] = defaultdict(float)
+                total = sum(chance for _, chance in finding.weighing.votes)
+                for entity, chance in finding.weighing.votes:
+                    known = NEW_ENTITY if entity == started else position.get(entity, NEW_ENTITY)
+                    votes[known] += chance / total
+                choices.append((finding.span, dict(votes)))
         return Labels(entities, classes, choices)

@@ -140,7 +140,7 @@ class Trainer:
         samples = [document for name in stage.train for document in self._documents[name][:1]]
         windows = [window.ids for d in samples for window in islice(self._cutter.cut(d), 1)]
         if self._start and (layers := self._start.manifest.layers):
-            self._start.copy_to(folder, [self._start.annotator])
+            self._start.copy_to(folder, self._start.layers)
             manifest = msgspec.structs.replace(manifest, layers=layers)
         write_network(self.network, windows, folder)
         if self._start and (rewriter := self._start.rewriter):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from dialcoref.model.engine.findings import Finding, Relation, RelationKind
-from dialcoref.model.ranking.backend import Backend, Floats
+from dialcoref.model.ranking.backend import Floats, Heads
 from dialcoref.model.ranking.decoding import softmax
 from dialcoref.model.ranking.layers import inputs
 from dialcoref.model.ranking.layers.inputs import Recent, Seen
@@ -21,26 +22,24 @@ _Link = tuple[int, RelationKind, Span, float]
 
 
 class LayerReader:
-    def __init__(self, backend: Backend, settings: LayersManifest) -> None:
-        self._backend, self._settings = backend, settings
+    def __init__(self, heads: Heads, settings: LayersManifest) -> None:
+        self._heads, self._settings = heads, settings
 
     def described(self, window: Window, words: Floats, found: Sequence[Finding]) -> list[Finding]:
         """With their heads and types."""
         given, starts = inputs.head_input(words, *window.locate([f.span for f in found]))
-        outputs = self._backend.run("naming", given)
+        outputs = self._heads.run("naming", given)
         scores, position = outputs["head_logits"].tolist(), window.words[given.word].tolist()
-        best = []
-        for finding, start, end in zip(found, starts, [*starts[1:], len(scores)], strict=True):
+        best, bounds = [], [*starts.tolist(), len(scores)]
+        for finding, (start, end) in zip(found, pairwise(bounds), strict=True):
             options: Sequence[int] = range(start, end)
             if isinstance(finding.span, Discontinuous):
                 options = [o for o in options if position[o] in words_of(finding.span)] or options
-            best.append(max(options, key=scores.__getitem__))
+            best.append(max(options, key=scores.__getitem__) if end - start > 1 else start)
         types = softmax(outputs["type_logits"][best])
         return [
-            finding._replace(
-                head=min(position[option], finding.span[1] - 1),
-                type=ENTITY_TYPES[type],
-                type_confidence=confidence,
+            finding.named(
+                min(position[option], finding.span[1] - 1), ENTITY_TYPES[type], confidence
             )
             for finding, option, type, confidence in zip(
                 found, best, types.argmax(axis=1).tolist(), types.max(axis=1).tolist(), strict=True
@@ -64,7 +63,7 @@ class LayerReader:
         """An anchor is the entity whose mentions have the most probability in sum."""
         if not len(rows := inputs.bridge_anaphors(seen)):
             return
-        chances = softmax(self._backend.run("bridging", inputs.bridge_input(seen, rows))["logits"])
+        chances = softmax(self._heads.run("bridging", inputs.bridge_input(seen, rows))["logits"])
         threshold, entities = self._settings.bridging_threshold, seen.table["entity"]
         for index in np.flatnonzero(1 - chances[:, 0] > threshold).tolist():
             votes = np.bincount(entities, chances[index, 1:])
@@ -77,7 +76,7 @@ class LayerReader:
         if not len(rows := inputs.deixis_anaphors(seen)):
             return
         given = inputs.deixis_input(seen, rows, recent)
-        chances = softmax(self._backend.run("deixis", given)["logits"])[:, 1:]
+        chances = softmax(self._heads.run("deixis", given)["logits"])[:, 1:]
         for row, own, candidates in zip(rows.tolist(), chances, given.candidates, strict=True):
             piece = recent.pieces[candidates[own.argmax()]]
             if own.max() > self._settings.deixis_threshold and len(piece.subwords) > 1:

@@ -76,7 +76,7 @@ class LayerTrainer:
             checkpoints.complete_stage(stage.name, path, self.network, start, on_step)
             train = {"name": stage.name, "epochs": stage.epochs, "train": stage.train}
             reports.append(train | {"dev": self._tuned_on(stage.dev)})
-        self._source.copy_to(self._output)
+        self._source.copy_to(self._output, *self._source.networks)
         write_network(self.network, (), self._output / LAYERS)
         provenance = {"seed": recipe.seed, "stages": reports}
         settings = msgspec.structs.replace(self._settings, provenance=provenance)

@@ -141,7 +141,7 @@ class RewriterTrainer:
     def _write_networks(self) -> None:
         own = self._output / REWRITER
         write_network(self.network, list(self._typical_windows()), own)
-        self._source.copy_to(self._output, [self._source.annotator])
+        self._source.copy_to(self._output, self._source.resolver, self._source.layers)
         (own / TRUNK).unlink(missing_ok=True)
         if self._earlier and self._earlier.weights[0].name == TRUNK:
             shutil.copyfile(self._earlier.weights[0], own / TRUNK)

@@ -12,9 +12,10 @@ from dialcoref.ua_format.files import parse_document
 from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
 from tests.model.training.test_recipes import GUM_STYLE
 
-TEXT = (
-    "# entities = inline\nA: We saw {the red van|1}. {Rain|2} fell.\nB: {That|3} hit {a tree|4}.\n"
-)
+TEXT = """# entities = inline
+A: We saw {the red van|1}. {Rain|2} fell.
+B: {That|3} explains {a tree|4}.
+"""
 
 
 def test_the_heads_learn_a_teams_own_conventions(tmp_path):
