@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -63,6 +63,9 @@ def _layout_of(source: Input) -> str:
     """For what `detect` leaves open."""
     if source.filled[0].startswith("```") and source.filled[-1] == "```":
         raise FormatError("the whole file is in a code fence; remove the lines with ```", 1)
+    body = list(dropwhile(lambda line: line.startswith("//"), source.filled))
+    if body and len(body) < len(source.filled) and json_format(body):
+        raise FormatError("JSON has no comments; remove the lines that start with //", 1)
     if as_json := json_format(source.filled):
         return registry.recognised(source, registry.JSON_IMPORTERS) or as_json
     if name := registry.recognised(source, registry.TEXT_IMPORTERS):

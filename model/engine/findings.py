@@ -61,7 +61,7 @@ class Finding(NamedTuple):
 
     def named(self, head: int, type: str, confidence: float) -> Finding:
         """As `_replace`, which is several times slower."""
-        return self._make((*self[:-3], head, type, confidence))
+        return Finding(*self[:6], head, type, confidence)
 
 
 def entity_id(first: Span) -> str:

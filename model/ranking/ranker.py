@@ -5,16 +5,15 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, islice
-from typing import NamedTuple, Protocol
+from dataclasses import replace
+from itertools import islice
+from typing import Protocol
 
 import numpy as np
 from cachetools import LRUCache
-from numpy.typing import NDArray
 
 from dialcoref.model.engine.assembly import Assembly
-from dialcoref.model.engine.findings import Finding, Relation, Resolution
+from dialcoref.model.engine.findings import Finding, Relation
 from dialcoref.model.engine.protocol import Steps
 from dialcoref.model.ranking.backend import (
     Backend,
@@ -22,62 +21,30 @@ from dialcoref.model.ranking.backend import (
     FusionInput,
     LinkInput,
     Ranking,
-    SpanInput,
 )
 from dialcoref.model.ranking.decoding import (
-    NON_REFERRING,
-    REFERRING,
     Link,
     calibrated,
-    detect_mentions,
     link_mentions,
 )
+from dialcoref.model.ranking.detection import Detector
 from dialcoref.model.ranking.features import (
     MENTION,
-    Mentions,
     describe_mentions,
-    name_spans,
     pair_features,
-    possible_spans,
-    spans_with_letters,
 )
 from dialcoref.model.ranking.layers.inputs import Recent, Seen, word_vectors
 from dialcoref.model.ranking.memory import first_of_entity, mentions_to_keep, shortlist_bias
 from dialcoref.model.ranking.participants import Participants, voices
 from dialcoref.model.ranking.plans import Given, Planner
+from dialcoref.model.ranking.progress import Progress, Reading, Unread
 from dialcoref.model.ranking.windows import Cast, Window, WindowCutter
 from dialcoref.model.store.architecture import Architecture, Decoding
 from dialcoref.ua_format.document import Document
 
 # A new turn reopens the last window, and an edited or regenerated one may reopen the one before.
 _CACHED_LAST_WINDOWS = 3
-_FINDING_BYTES = 1800
-_ENTRY_BYTES = 2000
 _PLANS_SHARE = 4
-
-
-@dataclass(frozen=True)
-class Progress:
-    """All that is known after some windows. It is shared through the cache, so never changed."""
-
-    assembly: Assembly
-    unassembled: tuple[Sequence[Finding], ...]
-    """Of the latest windows. Assembling copies, so it waits until it is needed."""
-    cast: Cast
-    mentions: Mentions
-    vectors: Floats
-    next_number: int
-    participants: Participants
-    recent: Recent
-
-    def assembled(self, document: Document) -> Progress:
-        assembly = self.assembly.extended(document, list(chain(*self.unassembled)))
-        return replace(self, assembly=assembly, unassembled=())
-
-    def size(self) -> int:
-        findings = len(self.assembly.findings) * _FINDING_BYTES
-        arrays = self.mentions, self.vectors, self.recent.vectors
-        return _ENTRY_BYTES + findings + sum(a.nbytes for a in arrays if a is not None)
 
 
 class Layers(Protocol):
@@ -86,26 +53,6 @@ class Layers(Protocol):
     ) -> list[Finding]: ...
 
     def related(self, seen: Seen, recent: Recent, found: Sequence[Finding]) -> list[Finding]: ...
-
-
-class _Unread(NamedTuple):
-    key: bytes
-    window: Window
-    given: Given | None
-
-
-@dataclass
-class Reading:
-    document: Document
-    unread: deque[_Unread]
-    progress: Progress
-    remaining: int
-    reused: int
-    singletons: bool
-    has_layers: bool
-
-    def result(self) -> Resolution:
-        return self.progress.assembly.resolution(self.document, self.singletons, self.has_layers)
 
 
 def _linked(mention: Finding, link: Link) -> Finding:
@@ -128,6 +75,7 @@ class Ranker:
         self._backend, self._cutter, self._layers = backend, cutter, layers
         self._architecture, self._decoding = architecture, decoding
         self._scheme = np.array([scheme], dtype=np.int64)
+        self._detector = Detector(backend, architecture, decoding, self._scheme)
         for_plans = cache_bytes // _PLANS_SHARE
         self._planner = Planner(cutter, for_plans)
         self._cache: LRUCache[bytes, Progress] = LRUCache(cache_bytes - for_plans, Progress.size)
@@ -145,9 +93,7 @@ class Ranker:
         lengths = [planned.layout.subwords for planned in plan]
         return Reading(
             document,
-            deque(
-                _Unread(key, self._cutter.window(own), given) for key, own, given in plan[known:]
-            ),
+            deque(Unread(key, self._cutter.window(own), given) for key, own, given in plan[known:]),
             progress,
             sum(lengths[known:]),
             sum(lengths[:known]),
@@ -197,12 +143,7 @@ class Ranker:
         before, encoded = replace(before, cast=before.cast.extended(window)), hidden
         if self._architecture.fusion:
             hidden = self._backend.run("fusion", FusionInput.of(window, hidden))["fused"]
-        if given is None:
-            found = self._detect(document, window, hidden, before.cast)
-        elif given.may_not_refer and given.mentions:
-            found = self._classed(document, window, hidden, before.cast, given.mentions)
-        else:
-            found = list(given.mentions)
+        found = self._detector.mentions(document, window, hidden, before.cast, given)
         after, found, seen = self._link(document, window, hidden, found, before)
         if (calibration := self._decoding.calibration) and given is None:
             found = [calibrated(f, calibration, f.weighing.starts_entity) for f in found]
@@ -212,49 +153,6 @@ class Ranker:
             found = self._layers.described(window, words, found) if found else found
             found = self._layers.related(seen(words), after.recent, found) if seen else found
         return replace(after, unassembled=(*before.unassembled, found))
-
-    def _span_logits(
-        self, document: Document, window: Window, hidden: Floats, cast: Cast
-    ) -> tuple[Floats, NDArray[np.bool_]]:
-        """Also which spans are possible."""
-        words, max_words = document.words, self._architecture.max_mention_words
-        possible = possible_spans(window, max_words) & spans_with_letters(words, window, max_words)
-        given = SpanInput(
-            hidden,
-            window.first_subword,
-            window.last_subword,
-            name_spans(words, window, cast, max_words),
-            self._scheme,
-            possible,
-        )
-        return self._backend.run("spans", given)["logits"], possible
-
-    def _classed(
-        self,
-        document: Document,
-        window: Window,
-        hidden: Floats,
-        cast: Cast,
-        mentions: Sequence[Finding],
-    ) -> list[Finding]:
-        """Given mentions, each as referring or not. One that cannot be scored refers."""
-        logits, _ = self._span_logits(document, window, hidden, cast)
-        first, last = window.locate([mention.span for mention in mentions])
-        own = logits[first, np.minimum(last - first, logits.shape[1] - 1)]
-        refers = (own[:, REFERRING] >= own[:, NON_REFERRING]).tolist()
-        return [m._replace(referring=does) for m, does in zip(mentions, refers, strict=True)]
-
-    def _detect(
-        self, document: Document, window: Window, hidden: Floats, cast: Cast
-    ) -> list[Finding]:
-        logits, possible = self._span_logits(document, window, hidden, cast)
-        position = window.words.tolist()
-        return [
-            Finding((position[first], position[last] + 1), probability, referring)
-            for first, last, referring, probability in detect_mentions(
-                logits, possible, self._decoding
-            )
-        ]
 
     def _link(
         self,

@@ -232,3 +232,8 @@ def test_json_lines_keep_their_other_fields():
 def test_errors_name_their_line(text, message):
     with pytest.raises(FormatError, match=message):
         read(text)
+
+
+def test_json_under_a_comment_is_not_read_as_prose():
+    with pytest.raises(FormatError, match="JSON has no comments"):
+        read('// exported\n{"messages": [{"role": "user", "content": "Hi"}]}\n')
