@@ -69,8 +69,10 @@ class Recent(NamedTuple):
     vectors: Floats | None = None  # [sentences, encoder width]
 
     def extended(self, window: Window, words: Floats) -> Recent:
-        belongs = window.piece_of_word == np.arange(len(window.pieces))[:, None]
-        means = (belongs / belongs.sum(axis=1, keepdims=True)).astype(np.float32) @ words
+        # No matrix product, after which NumPy's threads would spin against the encoder's.
+        lengths = np.bincount(window.piece_of_word)
+        means = np.add.reduceat(words, lengths.cumsum() - lengths)
+        means /= lengths[:, None]
         kept = [] if self.vectors is None else [self.vectors[-SENTENCES_BACK:]]
         return Recent(self.pieces[-SENTENCES_BACK:] + window.pieces, np.concatenate([*kept, means]))
 
