@@ -1,4 +1,4 @@
-"""Prints the tables of docs/accuracy.md. Usage: accuracy.py DATA [MODEL...]"""
+"""Prints the resolvers' figures in docs/accuracy.md. Usage: accuracy.py DATA [MODEL...]"""
 
 import json
 import sys

@@ -40,6 +40,8 @@ class Discontinuous(tuple[int, int]):
 
 def joined(parts: Sequence[Span]) -> Span:
     """One span of all these words."""
+    if len(parts) == 1:
+        return parts[0]
     merged: list[Span] = []
     for start, end in sorted(parts):
         if merged and start <= merged[-1][1]:

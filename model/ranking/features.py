@@ -177,6 +177,6 @@ def pair_features(mentions: Mentions, candidates: Mentions, cast: Cast) -> NDArr
     return stacked
 
 
-def plain_pair_features(features: NDArray[np.int32]) -> NDArray[np.int64]:
+def plain_pair_features(features: NDArray[np.int32]) -> NDArray[np.int32]:
     """The first few of `pair_features`, each counted from 0."""
-    return np.asarray(features - _FIRST_VALUE[: len(features), None, None])
+    return np.asarray(features - _FIRST_VALUE[: len(features), None, None].astype(np.int32))

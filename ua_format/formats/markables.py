@@ -31,6 +31,7 @@ from dialcoref.ua_format.layers import bridges_among
 _NON_REFERRING = "-Pseudo"
 _BRACKET = re.compile(r"\(([^()]*)|\)")
 _TEXT_AFTER_CLOSER = re.compile(r"\)[^()@]")
+_TYPE = re.compile(r"\(MarkableID=([^|()]*)(?=\|)[^()]*?\|Entity_Type=([^|()@]*)")
 _MIN = re.compile(r"(?:[0-9]{1,9},)?([0-9]{1,9})")
 _ARRAU_TYPES = {
     "person": "person",
@@ -138,13 +139,13 @@ def with_types(
     entities: Iterable[Entity], cells: Iterable[str], spans: Mapping[str, Span]
 ) -> tuple[Entity, ...]:
     """An entity has the commonest type of its mentions."""
-    types = {
-        spans.get(fields.get("MarkableID", "")): _FROM_ARRAU.get(fields.get("Entity_Type", ""))
-        for cell in cells
-        for fields in _openers(cell)
-    }
+    named = _TYPE.findall("".join(cells))
+    types = {spans.get(markable): _FROM_ARRAU.get(type) for markable, type in named}
     known = ((e, [type for span in e.spans if (type := types.get(span))]) for e in entities)
-    return tuple(replace(e, type=mode(found)) if found else e for e, found in known)
+    return tuple(
+        replace(e, type=mode(found) if len(found) > 1 else found[0]) if found else e
+        for e, found in known
+    )
 
 
 class Cells(NamedTuple):

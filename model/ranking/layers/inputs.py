@@ -6,7 +6,8 @@ They need no encoder pass and no memory of their own, but for the last few sente
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,10 +20,10 @@ from dialcoref.model.ranking.windows import Integers, Piece, Window
 HEAD_PLACES = 12
 """Places from either end of a mention that are told apart."""
 SENTENCES_BACK = 7
-_SIZE_STEPS = (2, 3, 5, 9, 20)
-_LEAD_STEPS = (-14, -11, -9, -7, -5, -3, -1)
-_LENGTH_STEPS = (2, 3, 4, 6, 9, 14, 22)
-_ODDS_STEPS = (0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
+_SIZE_STEPS = np.array((2, 3, 5, 9, 20))
+_LEAD_STEPS = np.array((-14, -11, -9, -7, -5, -3, -1))
+_LENGTH_STEPS = np.array((2, 3, 4, 6, 9, 14, 22))
+_ODDS_STEPS = np.array((0.05, 0.2, 0.5, 0.8, 0.95, 0.99))
 _WORDY = 4
 BRIDGE_FEATURE_SIZES = {
     "mention distance": 15,
@@ -104,18 +105,34 @@ def word_vectors(window: Window, hidden: Floats) -> Floats:
     return (hidden[window.first_subword] + hidden[window.last_subword]) * np.float32(0.5)
 
 
-def head_input(words: Floats, first: Integers, last: Integers) -> tuple[HeadInput, Integers]:
-    """Also where each mention's options start."""
+def head_input(
+    words: Floats, first: Integers, last: Integers
+) -> tuple[HeadInput, Integers, Integers]:
+    """Also where each mention's options start, and each option's word in the window."""
     lengths = last - first + 1
     starts = np.cumsum(lengths) - lengths
     word = np.arange(lengths.sum()) + np.repeat(first - starts, lengths)
-    return HeadInput(words, word, np.repeat(first, lengths), np.repeat(last, lengths)), starts
+    # Half of all words are in no mention, and are left out.
+    is_used = np.bincount(word, minlength=len(words)) > 0
+    row = is_used.cumsum() - 1
+    edges = np.repeat(row[first], lengths), np.repeat(row[last], lengths)
+    return HeadInput(words[is_used], row[word], *edges), starts, word
 
 
-def _in_one_table(features: Sequence[NDArray[np.integer]], sizes: dict[str, int]) -> list[Integers]:
-    firsts = np.cumsum([0, *sizes.values()])
-    shifted = (values + first for values, first in zip(features, firsts, strict=False))
-    return list(np.broadcast_arrays(*shifted))
+def _step(values: NDArray[Any], steps: NDArray[Any]) -> Integers:
+    return steps.searchsorted(values, "right")
+
+
+def _in_one_table(
+    features: Sequence[NDArray[np.integer]], sizes: dict[str, int], shape: tuple[int, ...]
+) -> Integers:
+    """[anaphors, features, candidates]"""
+    table = np.empty((shape[0], len(sizes), shape[1]), np.int64)
+    for index, (values, first) in enumerate(
+        zip(features, accumulate([0, *sizes.values()]), strict=False)
+    ):
+        np.add(values, first, out=table[:, index])
+    return table
 
 
 def bridge_anaphors(seen: Seen) -> Integers:
@@ -127,20 +144,20 @@ def bridge_anaphors(seen: Seen) -> Integers:
 
 def bridge_input(seen: Seen, rows: Integers) -> BridgeInput:
     table, ranking, at = seen.table, seen.ranking, rows + seen.remembered
-    lead = np.zeros((len(rows), len(table)), np.int64)
-    leads = np.digitize(ranking.link_logits[rows] - ranking.start_logits[rows, None], _LEAD_STEPS)
-    np.put_along_axis(lead, ranking.shortlist[rows], leads, axis=1)
+    lead = np.zeros((len(rows), len(table)), np.int32)
+    leads = _step(ranking.link_logits[rows] - ranking.start_logits[rows, None], _LEAD_STEPS)
+    lead[np.arange(len(rows))[:, None], ranking.shortlist[rows]] = leads
     features = [
         *plain_pair_features(seen.features[:5, rows]),
         table["form"] * 2 + (table["speaker"] == table["speaker"][at, None]),
-        np.digitize(table["entity_size"], _SIZE_STEPS),
+        _step(table["entity_size"], _SIZE_STEPS),
         lead,
     ]
     edges = seen.words[seen.first[rows]], seen.words[seen.last[rows]]
     return BridgeInput(
         np.concatenate([seen.vectors[at], *edges], axis=1),
         seen.vectors,
-        np.concatenate(_in_one_table(features, BRIDGE_FEATURE_SIZES), axis=1),
+        _in_one_table(features, BRIDGE_FEATURE_SIZES, lead.shape).reshape(len(rows), -1),
         np.arange(len(table)) < at[:, None],
     )
 
@@ -165,13 +182,13 @@ def deixis_input(seen: Seen, rows: Integers, recent: Recent) -> DeixisInput:
         distance,
         wordy.cumsum(axis=1),
         np.clip(turn[own] - turn[candidates], 0, 3) * 2 + (speaker[own] == speaker[candidates]),
-        np.digitize(length[candidates], _LENGTH_STEPS),
-        np.digitize(seen.window.words[first, None] - start[own] + 1, _LENGTH_STEPS),
-        np.digitize(seen.new_entity[rows, None], _ODDS_STEPS),
+        _step(length[candidates], _LENGTH_STEPS),
+        _step(seen.window.words[first, None] - start[own] + 1, _LENGTH_STEPS),
+        _step(seen.new_entity[rows, None], _ODDS_STEPS),
     ]
     return DeixisInput(
         np.concatenate([seen.vectors[rows + seen.remembered], seen.words[first]], axis=1),
         recent.vectors,
         candidates,
-        np.stack(_in_one_table(features, DEIXIS_FEATURE_SIZES), axis=2),
+        _in_one_table(features, DEIXIS_FEATURE_SIZES, candidates.shape).transpose(0, 2, 1).copy(),
     )

@@ -27,9 +27,9 @@ class LayerReader:
 
     def described(self, window: Window, words: Floats, found: Sequence[Finding]) -> list[Finding]:
         """With their heads and types."""
-        given, starts = inputs.head_input(words, *window.locate([f.span for f in found]))
+        given, starts, word = inputs.head_input(words, *window.locate([f.span for f in found]))
         outputs = self._heads.run("naming", given)
-        scores, position = outputs["head_logits"].tolist(), window.words[given.word].tolist()
+        scores, position = outputs["head_logits"].tolist(), window.words[word].tolist()
         best, bounds = [], [*starts.tolist(), len(scores)]
         for finding, (start, end) in zip(found, pairwise(bounds), strict=True):
             options: Sequence[int] = range(start, end)

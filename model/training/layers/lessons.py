@@ -87,7 +87,7 @@ class Recorder:
 
     def _naming(self, window: Window, words: Floats, found: Sequence[Finding]) -> Naming:
         first, last = window.locate([finding.span for finding in found])
-        given, starts = inputs.head_input(words, first, last)
+        given, starts, _ = inputs.head_input(words, first, last)
         places = np.arange((last - first).max() + 1)
         options = np.where(places <= (last - first)[:, None], starts[:, None] + places, -1)
         known = self._document.heads if "heads" in self._layers else {}
