@@ -43,14 +43,13 @@ def _is_label(word: str) -> bool:
 @lru_cache(maxsize=1 << 12)
 def _contrast(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     mine, theirs = ([word.lower() for word in words] for words in (one, other))
-    if len(mine) == len(theirs):
-        differing = [(a, b) for a, b in zip(one, other, strict=True) if a.lower() != b.lower()]
-        if len(differing) == 1 and all(map(_is_label, differing[0])):
-            short, long = sorted((word.lower() for word in differing[0]), key=len)
-            # "Tom Reed" may be "Tommy Reed", but "room 1" is not "room 12".
-            return short[0].isdecimal() or not long.startswith(short.rstrip("."))
+    # Only a last word tells names apart: "Senator Reed" may well be "Tom Reed".
     if mine[-1] != theirs[-1]:
-        return False
+        if mine[:-1] != theirs[:-1] or not (_is_label(one[-1]) and _is_label(other[-1])):
+            return False
+        short, long = sorted((mine[-1], theirs[-1]), key=len)
+        # "Uncle Tom" may be "Uncle Tommy", but "room 1" is not "room 12".
+        return short[0].isdecimal() or not long.startswith(short.rstrip("."))
     for sides in _SIDES:
         own, others = ({sides[w] for w in words[:-1] if w in sides} for words in (mine, theirs))
         if own and others and own.isdisjoint(others):
@@ -67,5 +66,5 @@ def telling_words(words: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def contrast(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Of two `telling_words`: they differ in one name or number, or in opposed modifiers."""
+    """Of two `telling_words`: they end in other names or numbers, or have opposed modifiers."""
     return bool(one and other) and _contrast(one, other)

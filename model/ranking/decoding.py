@@ -103,7 +103,7 @@ def _members(
 def _without_contrasts(
     votes: dict[int, float], new: int, words: Words, spans: Sequence[Span], entities: Sequence[int]
 ) -> None:
-    """ "The new card" joins no entity that has been "the old card", through whichever mention.
+    """An entity that has been "the old card" does not take "the new card", by any link.
 
     The last of `spans` is the mention's own.
     """

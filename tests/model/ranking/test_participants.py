@@ -76,7 +76,10 @@ def test_quotations(text, quoted):
         ("the old invoice", "the unpaid invoice", False),
         ("the old invoice", "the invoice", False),
         ("the new car", "the old banger", False),
-        ("Tom Reed", "Tommy Reed", False),
+        ("Uncle Tom", "Uncle Tommy", False),
+        ("Dr. Weil", "Anna Weil", False),
+        ("President Reed", "Senator Reed", False),
+        ("Small kids", "Young kids", False),
         ("the red and blue flag", "the red flag", False),
     ],
 )
