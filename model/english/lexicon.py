@@ -44,6 +44,11 @@ _ROLES = frozenset(
     """user assistant agent bot ai human model system customer client support speaker host guest
     interviewer caller operator doctor patient teacher student manager dr mr mrs ms""".split()
 )
+FORMS_OF_ADDRESS = _ROLES | frozenset(
+    """mum mom mummy mommy mother dad daddy father son sis bro grandma grandpa auntie uncle sir
+    madam ma'am miss boss chief captain coach doc professor officer honey darling dear love babe
+    sweetie mate buddy dude man pal friend lord lady king queen majesty""".split()
+)
 _NOT_IN_KEYS = ARTICLES | {"s"}
 _LETTERS_OR_DIGITS = re.compile(r"[^\W_]+")
 DEMONSTRATIVES = frozenset({"this", "that", "these", "those"})

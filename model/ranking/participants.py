@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dialcoref.model.english.lexicon import Form, name_key
+from dialcoref.model.english.lexicon import FORMS_OF_ADDRESS, Form, name_key
 from dialcoref.model.english.quotations import quoted_words
 from dialcoref.model.ranking.features import Mentions
 from dialcoref.model.ranking.windows import NOBODY, Cast, Window
@@ -24,12 +24,25 @@ class Voice(NamedTuple):
     """For "you", who says it."""
     partner: int = NOBODY
     """For "I" and "you" between two, the one that it is meant for."""
+    initials: str = ""
+    """Of the speaker's own names for "I"; else of a name by which somebody is addressed."""
 
 
 def _named(words: Sequence[str], cast: Cast) -> int:
     """Only a name with capitals counts: "the user" need not be the speaker `user`."""
     is_name = all(word[0].isupper() and word[1:].islower() for word in words)
     return cast.by_own_name.get(name_key(words), NOBODY) if is_name else NOBODY
+
+
+def _addressing(words: Sequence[str], start: int, end: int, cast: Cast) -> Voice:
+    """A name beside a comma may be that of somebody who has not yet spoken."""
+    speaker, word = _named(words[start:end], cast), words[start]
+    is_set_off = end - start == 1 and "," in (
+        *words[max(0, start - 1) : start],
+        *words[end : end + 1],
+    )
+    is_name = word.istitle() and word.lower() not in FORMS_OF_ADDRESS
+    return Voice(speaker, initials=word[0].lower() * (speaker == NOBODY and is_set_off and is_name))
 
 
 def voices(words: Sequence[str], window: Window, mentions: Mentions, cast: Cast) -> list[Voice]:
@@ -39,11 +52,12 @@ def voices(words: Sequence[str], window: Window, mentions: Mentions, cast: Cast)
         ["start", "end", "form", "speaker", "addressee"]
     ].tolist():
         if form == Form.NOMINAL and cast.by_own_name:
-            found.append(Voice(_named(words[start:end], cast)))
+            found.append(_addressing(words, start, end, cast))
         elif form not in (Form.I, Form.YOU) or start in quoted:
             found.append(unknown)
         elif form == Form.I:
-            found.append(Voice(speaker, NOBODY, speaker if cast.size == 2 else NOBODY))
+            partner = speaker if cast.size == 2 else NOBODY
+            found.append(Voice(speaker, NOBODY, partner, cast.initials.get(speaker, "")))
         else:
             found.append(Voice(NOBODY, speaker, addressee if cast.size == 2 else NOBODY))
     return found
@@ -54,6 +68,8 @@ class Participants:
         self._entity_of: dict[int, int] = dict(before._entity_of) if before else {}
         self._nameless_you: dict[int, int] = dict(before._nameless_you) if before else {}
         """By speaker, the entity that their first "you" started."""
+        self._called: dict[int, str] = dict(before._called) if before else {}
+        """By entity, the initial of a name that it was addressed by. A nickname mostly keeps it."""
 
     def correct(
         self, votes: dict[int, float], new: int, voice: Voice, addressee: int, share: float
@@ -74,6 +90,8 @@ class Participants:
         if voice.is_surely != NOBODY:
             for entity in self._entity_of.values():
                 move(entity, new, 1)
+            for entity in [e for e in votes if self._is_called_otherwise(e, voice)]:
+                move(entity, new, 1)
         elif voice.is_not != NOBODY:
             move(self._entity_of.get(voice.is_not), self._entity_of.get(addressee), share)
         if voice.partner != NOBODY:
@@ -81,11 +99,16 @@ class Participants:
             if known is not None and (voice.is_surely == NOBODY or not self._is_taken(known)):
                 move(new, known, share)
 
+    def _is_called_otherwise(self, entity: int, voice: Voice) -> bool:
+        return bool(voice.initials) and self._called.get(entity, "") not in voice.initials
+
     def _is_taken(self, entity: int) -> bool:
         return entity in self._entity_of.values()
 
     def note(self, voice: Voice, entity: int, new: int) -> None:
         if voice.is_surely != NOBODY:
             self._entity_of.setdefault(voice.is_surely, entity)
+        elif voice.initials:
+            self._called.setdefault(entity, voice.initials)
         elif voice.is_not != NOBODY and entity == new:
             self._nameless_you.setdefault(voice.is_not, entity)

@@ -47,6 +47,13 @@ def test_nobody_is_the_speaker_that_somebody_else_was_called(each_resolver, inte
     found = by_speaker(each_resolver, *turns)
     assert {turn for turn, _ in found["Cy"]} == {1}
     assert {(0, "Ben"), (2, "I")} <= set(found["Ben"])
+    assert by_speaker(each_resolver, *turns[:2])["Cy"] == found["Cy"]
+
+
+@pytest.mark.parametrize(("called", "speaker"), [("Mum", "Rita"), ("Benny", "Ben"), ("Ben", "B")])
+def test_a_speaker_may_be_called_by_another_name(resolver, called, speaker):
+    found = by_speaker(resolver, ("Ana", f"{called}, did you lock the door?"), (speaker, "I did."))
+    assert found[speaker] == [(0, called), (0, "you"), (1, "I")]
 
 
 @pytest.mark.parametrize(
