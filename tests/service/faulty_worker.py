@@ -11,14 +11,14 @@ from dialcoref.service.cli.main import main
 gate, begin = Path(sys.argv.pop(1)), SalienceEngine.begin
 
 
-def faulty_begin(engine, document):
+def faulty_begin(engine, document, *more):
     if "DIE" in document.words:
         os._exit(9)
     if "RAISE" in document.words:
         raise ValueError(" ".join(document.words))
     while "STALL" in document.words and not gate.exists():
         time.sleep(0.02)
-    return begin(engine, document)
+    return begin(engine, document, *more)
 
 
 SalienceEngine.begin = faulty_begin
