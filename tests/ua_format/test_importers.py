@@ -293,7 +293,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, name, option, 
     [
         ("Methods\nWe asked.\n\nFindings\nThey said no.\n", "--from named-lines or --from prose"),
         ('```json\n[{"role": "user"}]\n```', "line 1: .*code fence"),
-        ('// saved\n[{\n"role": "user",\n"content": "Hi"}]', "line 3: .*no known layout"),
+        ('// saved\n[{\n"role": "user",\n"content": "Hi"}]', "line 1: JSON has no comments"),
         ("<html>\n<p>Hi</p>\n", "line 1: .*no known layout"),
         ('speaker,text\nA,Hi\nB,"Oh\n', "line 3: a quoted cell"),
         ("text,speaker\nHi, you,A\n", "line 2: 3 cells where 2"),
