@@ -88,7 +88,7 @@ class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     architecture: EditorArchitecture | None = None
     """Starts a new rewriter. Without it, the model's own is trained on."""
     told_by: str | None = None
-    """A quicker model than the one in `start_from`, to resolve the training chats."""
+    """A quicker model than the one in `start_from`, for the chats of all stages but the last."""
     need_threshold: Probability | None = None
     unsure_below: Probability | None = None
 

@@ -7,6 +7,7 @@ import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -98,8 +99,10 @@ class RewriterTrainer:
         self._write_networks()
         return self._calibrated(self._manifest(), recipe.stages[-1].dev)
 
-    def _resolve(self, documents: Sequence[Document]) -> Iterator[Document]:
-        model = self._wishes.told_by or self._source.path
+    def _resolve(self, stage: Stage, documents: Sequence[Document]) -> Iterator[Document]:
+        # The last stage learns how far to trust the resolver that the rewriter will really have.
+        is_last = stage is self._recipe.stages[-1]
+        model = (not is_last and self._wishes.told_by) or self._source.path
         engine = load(
             ModelChoice(model, self._device, threads=self._threads, read_ahead=True)
         ).engine
@@ -116,7 +119,7 @@ class RewriterTrainer:
                 stage,
                 recipe.corpora,
                 self._chats,
-                self._resolve,
+                partial(self._resolve, stage),
                 self._cutter,
                 window,
                 recipe.seed,
