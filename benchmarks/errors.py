@@ -1,5 +1,6 @@
 """Prints the CoNLL F1 that mending each kind of error would gain on the AMI dev meeting.
 
+A gain can be negative: a mended link may lead into an entity that is still wrong in other ways.
 Usage: errors.py DATA [MODEL]
 """
 

@@ -71,3 +71,9 @@ def singular_verb(word: str) -> str | None:
 
 def possessive(name: str, plural: bool) -> str:
     return name + ("'" if plural and name.endswith("s") else "'s")
+
+
+def ends_in_a_plural(name: str) -> bool:
+    """As "the Ravens" and "Venus flytraps" do, but not "Paris" or "James"."""
+    first, last = name.split()[0], name.split()[-1]
+    return is_plural(last) and (last.islower() or first.lower() == "the")

@@ -19,11 +19,7 @@ _STOPS = frozenset(".?!…")
 
 def _joined(text: str, word: str) -> str:
     if word == "'s":
-        return (
-            grammar.possessive(text, text.split()[-1].islower() and grammar.is_plural(text))
-            if text
-            else word
-        )
+        return grammar.possessive(text, grammar.ends_in_a_plural(text)) if text else word
     return text + " " * bool(text and word and word != ",") + word
 
 
@@ -52,7 +48,7 @@ def _text(cues: Cues, wording: Wording, pieces: list[Piece], replaced: list[str]
         else:  # The wording has found the same owner.
             text = said
     if closing.link == "'s" and text:
-        return grammar.possessive(text, pronoun == "their") if pronoun else _joined(text, "'s")
+        return grammar.possessive(text, plural=True) if pronoun == "their" else _joined(text, "'s")
     return _joined(_joined(text, closing.link), closing.article)
 
 

@@ -55,7 +55,19 @@ class Wording:
             said = plain(self._text[start - 1]) if start else ""
             guess = "an" if text[0].lower() in "aeio" else "a"
             return f"{said if said in ('a', 'an') else guess} {text}"
-        return f"{self._definite(start, nested)} {text}" if article else text
+        if not article or self._is_bare_name((start, end)):
+            return text
+        return f"{self._definite(start, nested)} {text}"
+
+    def _is_bare_name(self, span: Span) -> bool:
+        """As in "I ate at Burger King". A list or a heading leaves out any article."""
+        start, end = span
+        before = self._text[start - 1] if start > self._chat.sentence_of(start).start else ""
+        return (
+            before in grammar.PREPOSITIONS
+            and all(word[0].isupper() for word in self._text[start:end])
+            and any(mention.span == span for mention in self._entities.starting_at(start))
+        )
 
     def _balanced(self, span: Span) -> Span:
         start, end = span

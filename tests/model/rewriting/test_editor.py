@@ -78,6 +78,8 @@ def talk(text):
         ),
         ("Blankets made of wool are warm. / Are they washable?", "blankets"),
         ("I ate an apple. / Apple makes phones. / Who founded it?", "Who founded Apple?"),
+        ("I ate at Burger King. / Nice. / Who owns it?", "Who owns Burger King?"),
+        ("I support the Ravens. / Nice. / Who is its owner?", "Who is the Ravens' owner?"),
         ("Any news? / The kettle leaks. / Return it.", "Return the kettle."),
         ("Mira was here. / She's taken the car.", "Mira has taken the car."),
         ("I went to the bank. / They are closed today?", "The bank is closed today?"),
