@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dialcoref.model.engine.findings import Finding, Weighing
 from dialcoref.model.english.contrast import contrast, telling_words
+from dialcoref.model.english.lexicon import Form, form_of
 from dialcoref.model.ranking.backend import Floats, Ranking
 from dialcoref.model.ranking.features import Mentions
 from dialcoref.model.ranking.participants import Participants, Voice
@@ -54,9 +55,17 @@ def logit(probability: float) -> float:
     return math.log(bounded / (1 - bounded))
 
 
-def calibrated(finding: Finding, calibration: MentionCalibration, is_first: bool) -> Finding:
-    of_referring = calibration.first if is_first else calibration.linked
-    slope, shift = of_referring if finding.referring else calibration.non_referring
+def calibration_kind(words: Sequence[str], referring: bool, is_first: bool) -> str:
+    """A field of `MentionCalibration`."""
+    if not referring or is_first:
+        return "first" if referring else "non_referring"
+    return "linked_noun" if form_of(words) == Form.NOMINAL else "linked_pronoun"
+
+
+def calibrated(finding: Finding, words: Sequence[str], calibration: MentionCalibration) -> Finding:
+    start, end = finding.span
+    kind = calibration_kind(words[start:end], finding.referring, finding.weighing.starts_entity)
+    slope, shift = getattr(calibration, kind)
     return finding._replace(
         confidence=1 / (1 + math.exp(-slope * logit(finding.confidence) - shift))
     )

@@ -146,7 +146,7 @@ class Ranker:
         found = self._detector.mentions(document, window, hidden, before.cast, given)
         after, found, seen = self._link(document, window, hidden, found, before)
         if (calibration := self._decoding.calibration) and given is None:
-            found = [calibrated(f, calibration, f.weighing.starts_entity) for f in found]
+            found = [calibrated(finding, document.words, calibration) for finding in found]
         if self._layers:
             words = word_vectors(window, self._backend.on_host(encoded))
             after = replace(after, recent=before.recent.extended(window, words))

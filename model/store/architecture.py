@@ -74,7 +74,8 @@ Line = tuple[float, float]
 
 class MentionCalibration(Struct, frozen=True, forbid_unknown_fields=True):
     first: Line
-    linked: Line
+    linked_noun: Line
+    linked_pronoun: Line
     non_referring: Line
 
 

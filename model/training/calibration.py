@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from dialcoref.model.ranking.decoding import logit
+from dialcoref.model.ranking.decoding import calibration_kind, logit
 from dialcoref.model.store.architecture import Line, MentionCalibration
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.scoring.links import judge_links
 
+FEWEST_MENTIONS = 200
 _BINS = 10
 _PULL_TO_NO_CHANGE = 2.0
 
@@ -24,18 +25,21 @@ class Judged(NamedTuple):
     is_right: bool
 
 
-def judged(key: Document, response: Document) -> Iterator[Judged]:
-    """A mention is right if the key has it, and it starts or joins its entity rightly."""
+def judged(key: Document, response: Document, partial: bool = False) -> Iterator[Judged]:
+    """A mention is right if the key has it, and it starts or joins its entity rightly.
+
+    A `partial` key marks chains only, so it can judge only the mentions that join one.
+    """
     refers = {span: entity.referring for entity in key.entities for span in entity.spans}
     links = judge_links(key, response)
     for entity in response.entities:
         for rank, (span, confidence) in enumerate(
             zip(entity.spans, entity.confidences, strict=True)
         ):
-            kind = ("linked" if rank else "first") if entity.referring else "non_referring"
-            yield Judged(
-                kind, confidence, refers.get(span) == entity.referring and links.get(span, True)
-            )
+            if rank or not partial:
+                kind = calibration_kind(key.words[span[0] : span[1]], entity.referring, not rank)
+                is_right = refers.get(span) == entity.referring and links.get(span, True)
+                yield Judged(kind, confidence, is_right)
 
 
 def _line(mentions: Sequence[Judged]) -> Line:

@@ -40,8 +40,8 @@ class Evaluator:
         """CoNLL F1, and the mentions that can calibrate the model."""
         scheme = self._network.architecture.schemes.index(corpus.scheme)
         guesses = self.resolve(gold, msgspec.structs.replace(decoding, calibration=None), scheme)
-        pairs = zip(gold, guesses, strict=True) if not (corpus.partial or scheme) else ()
-        mentions = [mention for pair in pairs for mention in judged(*pair)]
+        pairs = zip(gold, guesses, strict=True) if not scheme else ()
+        mentions = [mention for pair in pairs for mention in judged(*pair, corpus.partial)]
         return round(score(gold, guesses, singletons=not corpus.partial).conll, 2), mentions
 
     @torch.no_grad()

@@ -63,7 +63,7 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
 
 class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
-    train: dict[str, Annotated[float, Meta(gt=0)]]
+    train: dict[str, Annotated[float, Meta(gt=0)]] = {}
     """How many times an epoch reads each corpus; 0.25 is a fresh quarter of its documents."""
     epochs: Positive = 1
     dev: tuple[str, ...] = ()
@@ -110,7 +110,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def trains(self) -> str:
-        """`resolver`, `rewriter` or `layers`."""
+        """`resolver`, `rewriter` or `layers`; or `confidences`, by one stage with `dev` alone."""
+        if not self.stages[0].train:
+            return "confidences"
         return _part_taught(self.corpora[next(iter(self.stages[0].train))])
 
     def __post_init__(self) -> None:
@@ -123,7 +125,7 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
         for number, stage in enumerate(self.stages):
             if unknown := set(stage.start_from) - {s.name for s in self.stages[:number]}:
                 raise ValueError(f"stage {stage.name!r}: no stage {min(unknown)!r} is before it")
-            if not stage.train:
+            if not (stage.train or (stage.dev and len(self.stages) == 1)):
                 raise ValueError(f"stage {stage.name!r} trains on no corpus")
             for name in (*stage.train, *stage.dev):
                 if name not in self.corpora:
@@ -138,7 +140,10 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
                 if self.corpora[name].teacher == SELF and name in stage.dev:
                     raise ValueError(f"the network cannot be scored on its own labels, {name!r}")
         used = [self.corpora[name] for s in self.stages for name in (*s.train, *s.dev)]
-        if any(_part_taught(corpus) != self.trains for corpus in used):
+        if self.trains == "confidences":
+            if any(c.teacher or c.teaches != "coreference" for c in used):
+                raise ValueError("calibrating takes corpora that are annotated for coreference")
+        elif any(_part_taught(corpus) != self.trains for corpus in used):
             raise ValueError(
                 "a recipe trains the resolver, the rewriter or the layers, not several"
             )

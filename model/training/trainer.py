@@ -26,7 +26,7 @@ from dialcoref.model.store.folder import (
 )
 from dialcoref.model.store.manifest import FORMAT_VERSION, Manifest
 from dialcoref.model.training import checkpoints
-from dialcoref.model.training.calibration import fit
+from dialcoref.model.training.calibration import FEWEST_MENTIONS, fit
 from dialcoref.model.training.checkpoints import OnStep
 from dialcoref.model.training.corpora import read_corpus
 from dialcoref.model.training.distillation import TaughtDocument, Teacher
@@ -38,7 +38,6 @@ from dialcoref.model.training.stage import StageRun
 from dialcoref.model.training.starting import open_source, torch_device
 
 _TAUGHT_BY_FUSION = {None: (), "syntax": ("syntax",)}
-_FEWEST_TO_CALIBRATE = 200
 logger = logging.getLogger("dialcoref")
 
 
@@ -198,7 +197,7 @@ class Trainer:
                 trees[name] = self.evaluator.trees(corpus, gold)
                 for measure, value in trees[name].items():
                     logger.info("After %s: %.2f %s on %s.", stage.name, value, measure, name)
-        if len(mentions) >= _FEWEST_TO_CALIBRATE:
+        if len(mentions) >= FEWEST_MENTIONS:
             self._decoding = msgspec.structs.replace(self._decoding, calibration=fit(mentions))
         return {
             "name": stage.name,

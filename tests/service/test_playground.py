@@ -94,7 +94,7 @@ def test_resolving_shows_mentions_arcs_and_chains(live):
 
 
 def test_the_page_opens_on_a_rewrite_with_its_source_and_no_score(live):
-    expect(live.locator("#scores")).to_have_text("base-2")
+    expect(live.locator("#scores")).to_have_text("base-3")
     live.select_option("#example", label="An ordinal")
     expect(live.locator("#before del")).to_have_text("the second one")
     expect(live.locator("#rewrite")).to_have_text("Does Zed run on Linux?")

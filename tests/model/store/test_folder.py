@@ -23,16 +23,17 @@ def test_a_version_1_folder_answers_as_it_did(tmp_path):
     assert (rewrite.text, rewrite.edits[0].entity) == ("Is the fence still standing?", "e2dc0662")
 
 
+def test_a_resolver_keeps_the_digest_that_stored_jobs_name():
+    assert ModelFolder.open(VERSION_1).digest == "7d190b472f1a72506ba5f1f8"
+
+
 @pytest.mark.parametrize(
     ("model", "digest"),
-    [
-        (VERSION_1, "7d190b472f1a72506ba5f1f8"),
-        ("base", "3f27b47e77f8991c91b4a294"),
-        ("small", "15723a2b6994fb193e373423"),
-    ],
+    [("base", "3f27b47e77f8991c91b4a294"), ("small", "15723a2b6994fb193e373423")],
 )
-def test_a_resolver_keeps_the_digest_that_stored_jobs_name(model, digest):
-    assert ModelFolder.open(model).digest == digest
+def test_a_changed_shipped_model_has_a_new_name_so_that_it_takes_over_stored_jobs(model, digest):
+    folder = ModelFolder.open(model)
+    assert (folder.digest == digest) == (folder.manifest.name == f"{model}-2")
 
 
 def test_a_new_setting_counts_only_away_from_its_default():

@@ -3,9 +3,11 @@ from random import Random
 
 import pytest
 
+from dialcoref import Resolver, read_documents, write_documents
 from dialcoref.model.engine.findings import Finding
 from dialcoref.model.ranking.decoding import calibrated
 from dialcoref.model.training.calibration import Judged, calibration_error, fit, judged
+from tests.support import ROOT, run
 from tests.ua_format.test_scoring import KEY, WRONG
 
 
@@ -18,22 +20,59 @@ def test_the_error_by_hand():
 def test_a_fit_mends_overconfidence_in_one_kind_and_leaves_the_others():
     random = Random(0)
     chances = [random.random() for _ in range(2000)]
-    mentions = [Judged("linked", chance**0.4, random.random() < chance) for chance in chances]
+    mentions = [Judged("linked_noun", p**0.4, random.random() < p) for p in chances]
     lines = fit(mentions)
-    mended = [
-        m._replace(confidence=calibrated(Finding((0, 1), m.confidence), lines, False).confidence)
-        for m in mentions
-    ]
+
+    def of(word, confidence):
+        return calibrated(Finding((0, 1), confidence), [word], lines).confidence
+
+    mended = [m._replace(confidence=of("Mira", m.confidence)) for m in mentions]
     assert calibration_error(mended) < 3 and calibration_error(mentions) > 15
-    assert calibrated(Finding((0, 1), 0.8), lines, True).confidence == pytest.approx(0.8)
+    assert of("she", 0.8) == pytest.approx(0.8)
 
 
-def test_a_mention_is_judged_by_its_link():
+def test_a_mention_is_judged_by_its_link_and_a_partial_key_judges_no_first_one():
     sure = WRONG.with_entities(
         replace(e, confidences=(1.0,) * len(e.spans)) for e in WRONG.entities
     )
-    verdicts = [(mention.kind, mention.is_right) for mention in judged(KEY, sure)]
+    verdicts = [(mention.kind == "first", mention.is_right) for mention in judged(KEY, sure)]
     assert verdicts == [
-        *[("first", True), ("linked", True), ("linked", False), ("linked", False)],
-        *[("first", True), ("linked", True)],
+        *[(True, True), (False, True), (False, False), (False, False)],
+        *[(True, True), (False, True)],
     ]
+    assert [m.is_right for m in judged(KEY, sure, partial=True)] == [True, False, False, True]
+
+
+def calibrate_small(folder, documents, status=0):
+    (folder / "dev").mkdir()
+    write_documents(documents, folder / "dev/own.conllua")
+    (folder / "own.toml").write_text('extends = "calibrate"\nstart_from = "small"\n')
+    return run(
+        "train", folder / "own.toml", "--data", folder, "-o", folder / "model", status=status
+    )
+
+
+def test_calibrating_changes_the_confidences_and_nothing_else(tmp_path):
+    examples = list(read_documents(ROOT / "service/playground/examples.txt"))
+    small = Resolver("small")
+    # By a key that is the model's own answer, it is always right.
+    keys = [replace(small.resolve(d), id=f"{d.id}-{n}") for d in examples for n in range(8)]
+    calibrate_small(tmp_path, keys)
+    model = Resolver(tmp_path / "model")
+    before, after = ([resolver.resolve(key) for key in keys] for resolver in (small, model))
+
+    def spans(documents):
+        return [[entity.spans for entity in d.entities] for d in documents]
+
+    def error(documents):
+        return calibration_error(
+            m for pair in zip(keys, documents, strict=True) for m in judged(*pair)
+        )
+
+    assert spans(after) == spans(before) and error(after) < error(before) / 2
+
+
+def test_calibrating_refuses_a_dev_set_that_is_too_small(tmp_path):
+    result = calibrate_small(tmp_path, [KEY], status=1)
+    assert "calibrating takes 200 mentions" in result.stderr
+    assert not (tmp_path / "model/model.json").exists()
