@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import fsum, log
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +30,9 @@ _WEIGHED_SPANS = 24
 _SUGGESTIONS = 3
 _LIKELY = 0.5
 _MOST_EDITS = 6
+# Chosen on dev: a term is worth copying from this chance up, and the pointer's own odds break ties.
+_TERM_COST, _POINTER_SAY = 0.3, 0.05
+_NEGLIGIBLE = 1e-9
 
 
 class Proposal(NamedTuple):
@@ -70,11 +74,24 @@ def filled_up(earlier: Sequence[int]) -> Integers:
     return np.array([*reversed(earlier), *[STOP] * MOST_PIECES][:MOST_PIECES], dtype=np.int64)
 
 
-def _by_terms(cues: Cues, probabilities: Floats, used: set[str]) -> list[tuple[int, float]]:
-    """The likeliest span for each set of new terms, and that set's probability.
+class _Option(NamedTuple):
+    choice: int
+    probability: float
+    """Of all the spans that bring the same new terms."""
+    worth: float
 
-    First is the one with the most terms in common with what is likely, which is safer than the
-    likeliest where the model hesitates between a longer and a shorter name.
+
+def _lean(probability: float) -> float:
+    return _POINTER_SAY * log(max(probability, _NEGLIGIBLE))
+
+
+def _options(
+    cues: Cues, probabilities: Floats, used: set[str], wanted: dict[str, float]
+) -> list[_Option]:
+    """The likeliest span for each set of new terms, the one whose terms are worth most first.
+
+    That is safer than the likeliest where the pointer hesitates between a longer and a shorter
+    name. A term's chance is the mean of the pointer's view and the term head's.
     """
     groups: dict[frozenset[str], tuple[int, float]] = {}
     for span in np.argsort(-probabilities[FIRST_SPAN:])[:_WEIGHED_SPANS].tolist():
@@ -82,11 +99,24 @@ def _by_terms(cues: Cues, probabilities: Floats, used: set[str]) -> list[tuple[i
             choice, total = groups.get(new, (span + FIRST_SPAN, 0.0))
             groups[new] = choice, total + float(probabilities[span + FIRST_SPAN])
 
-    def expected_overlap(own: frozenset[str]) -> float:
-        overlaps = (p * len(own & terms) / len(own | terms) for terms, (_, p) in groups.items())
-        return sum(overlaps)
+    def chance(term: str) -> float:
+        pointed = sum(p for terms, (_, p) in groups.items() if term in terms)
+        return (pointed + wanted.get(term, 0.0)) / 2
 
-    return [groups[terms] for terms in sorted(groups, key=expected_overlap, reverse=True)]
+    gains = {term: chance(term) - _TERM_COST for term in set().union(*groups)}
+    options = (
+        _Option(choice, p, fsum(gains[term] for term in terms) + _lean(p))
+        for terms, (choice, p) in groups.items()
+    )
+    return sorted(options, key=lambda option: -option.worth)
+
+
+def _term_probabilities(cues: Cues, logits: Floats) -> dict[str, float]:
+    terms: dict[str, float] = {}
+    for word, probability in zip(cues.excerpt.words, sigmoid(logits).tolist(), strict=True):
+        if (term := cues.terms[word]) and term not in cues.asked:
+            terms[term] = max(terms.get(term, 0.0), probability)
+    return terms
 
 
 class _Drafter:
@@ -94,6 +124,7 @@ class _Drafter:
         self._backend, self._cues = backend, cues
         self._restored = set(cues.asked)
         self.read = backend.run("reader", cues.reader_input(hidden))
+        self.terms = _term_probabilities(cues, self.read["term_logits"])
 
     def _point(
         self, gap: int, action: int, earlier: list[int], chosen: int, pairs: Integers
@@ -119,12 +150,15 @@ class _Drafter:
             earlier = [piece.choice for piece in pieces]
             pairs = cues.pairs(gap, action, earlier)
             probabilities = softmax(self._point(gap, action, earlier, STOP, pairs)[0])
-            spans = _by_terms(cues, probabilities, used) if len(pieces) < MOST_PIECES else []
+            has_room = len(pieces) < MOST_PIECES
+            options = _options(cues, probabilities, used, self.terms) if has_room else []
             stop, missing = probabilities[[STOP, MISSING]].tolist()
             if not pieces:
-                alternatives = sorted(spans, key=lambda span: -span[1])[:_SUGGESTIONS]
-            if spans and stop + missing < _LIKELY:
-                choice, probability = spans[0]
+                likeliest = sorted(options, key=lambda option: -option.probability)
+                alternatives = [option[:2] for option in likeliest[:_SUGGESTIONS]]
+            end = stop + missing
+            if options and (options[0].worth > _lean(end) if pieces else end < _LIKELY):
+                choice, probability, _ = options[0]
                 used |= cues.terms_of(cues.spans[choice - FIRST_SPAN])
             else:
                 choice, probability = (
@@ -156,9 +190,5 @@ def draft(backend: Backend, cues: Cues, hidden: Floats, need_threshold: float) -
             taken |= covered
             sure = max(float(edits[gap]), need * is_first)
             proposals.append(drafter.propose(gap, action, sure))
-    terms: dict[str, float] = {}
-    restored = sigmoid(drafter.read["term_logits"]).tolist()
-    for word, probability in zip(cues.excerpt.words, restored, strict=True):
-        if (term := cues.terms[word]) and term not in cues.asked:
-            terms[term] = max(terms.get(term, 0.0), probability)
-    return Draft(cues, sorted(proposals, key=lambda proposal: proposal.gap), need, edits, terms)
+    in_order = sorted(proposals, key=lambda proposal: proposal.gap)
+    return Draft(cues, in_order, need, edits, drafter.terms)
