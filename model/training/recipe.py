@@ -89,8 +89,14 @@ class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     """Starts a new rewriter. Without it, the model's own is trained on."""
     told_by: str | None = None
     """A quicker model than the one in `start_from`, for the chats of all stages but the last."""
+    earlier_share: Probability = 0.0
+    """The result is this share of the starting weights, and the rest of the trained ones."""
     need_threshold: Probability | None = None
     unsure_below: Probability | None = None
+
+    def __post_init__(self) -> None:
+        if self.architecture and self.earlier_share:
+            raise ValueError("a new rewriter has no earlier weights for `earlier_share` to keep")
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -88,6 +88,7 @@ class RewriterTrainer:
         start = (self._earlier or self._source.resolver).digest
         history = repr((self._settings.architecture, self._wishes.told_by, recipe.seed, start))
         finished: dict[str, Path] = {}
+        before = {name: value.detach().clone() for name, value in self.network.trained().items()}
         for number, stage in enumerate(recipe.stages, 1):
             if stage.start_from:
                 checkpoints.load_mean([finished[name] for name in stage.start_from], self.network)
@@ -96,6 +97,8 @@ class RewriterTrainer:
             history = hashlib.sha256(described).hexdigest()[:16]
             finished[stage.name] = folder / f"rewriter-{number}-{history}.pt"
             self._run_stage(stage, finished[stage.name], on_step)
+        share, after = self._wishes.earlier_share, self.network.trained()
+        self.network.load_trained({n: after[n].detach().lerp(before[n], share) for n in before})
         self._write_networks()
         return self._calibrated(self._manifest(), recipe.stages[-1].dev)
 
