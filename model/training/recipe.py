@@ -116,10 +116,13 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def trains(self) -> str:
-        """`resolver`, `rewriter` or `layers`; or `confidences`, by one stage with `dev` alone."""
-        if not self.stages[0].train:
-            return "confidences"
-        return _part_taught(self.corpora[next(iter(self.stages[0].train))])
+        """`resolver`, `rewriter` or `layers`; or `confidences`, by one stage with `dev` alone.
+
+        Such a stage of rewrites is the rewriter's, and fits its confidence.
+        """
+        stage = self.stages[0]
+        part = _part_taught(self.corpora[next(iter(stage.train or stage.dev))])
+        return part if stage.train or part == "rewriter" else "confidences"
 
     def __post_init__(self) -> None:
         if (self.architecture is None) == (self.start_from is None):
@@ -159,6 +162,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError('`layers` and `teaches = "layers"` go together')
         if self.rewriter and self.trains != "rewriter":
             raise ValueError('`[rewriter]` needs corpora with `teaches = "rewriting"`')
+        if self.rewriter and self.rewriter.architecture and not self.stages[0].train:
+            raise ValueError("a new rewriter needs a stage with `train`")
 
 
 class _Corpora(Struct):

@@ -84,6 +84,14 @@ class RewriterTrainer:
         self._cutter = WindowCutter(tokenizer, source.manifest.architecture)
 
     def train(self, on_step: OnStep = lambda *_: None) -> Manifest:
+        if self._recipe.stages[0].train:
+            self._run_stages(on_step)
+            self._write_networks()
+        else:
+            self._source.copy_to(self._output, *self._source.networks, self._source.layers)
+        return self._calibrated(self._manifest(), self._recipe.stages[-1].dev)
+
+    def _run_stages(self, on_step: OnStep) -> None:
         recipe, folder = self._recipe, self._output / "checkpoints"
         start = (self._earlier or self._source.resolver).digest
         history = repr((self._settings.architecture, self._wishes.told_by, recipe.seed, start))
@@ -99,8 +107,6 @@ class RewriterTrainer:
             self._run_stage(stage, finished[stage.name], on_step)
         share, after = self._wishes.earlier_share, self.network.trained()
         self.network.load_trained({n: after[n].detach().lerp(before[n], share) for n in before})
-        self._write_networks()
-        return self._calibrated(self._manifest(), recipe.stages[-1].dev)
 
     def _resolve(self, stage: Stage, documents: Sequence[Document]) -> Iterator[Document]:
         # The last stage learns how far to trust the resolver that the rewriter will really have.
@@ -166,8 +172,12 @@ class RewriterTrainer:
             }
             for s in recipe.stages
         ]
-        provenance = {"seed": recipe.seed, "stages": stages}
-        if self._earlier:
+        provenance: dict[str, Any] = {"seed": recipe.seed, "stages": stages}
+        if self._earlier and self._wishes.earlier_share:
+            provenance["earlier_share"] = self._wishes.earlier_share
+        if not recipe.stages[0].train:
+            provenance = self._settings.provenance
+        elif self._earlier:
             provenance["started_from"] = self._settings.provenance
         thresholds = {"need_threshold": wishes.need_threshold, "unsure_below": wishes.unsure_below}
         settings = msgspec.structs.replace(

@@ -47,6 +47,22 @@ def test_a_team_teaches_the_rewriter_its_own_pairs(tmp_path):
     assert Resolver(tmp_path / "model", cache_dir=tmp_path).rewrite(messages).text == "Hello."
 
 
+def test_pairs_under_dev_alone_fit_the_confidence_and_change_no_rewrite(tmp_path):
+    """By these pairs the rewriter is always wrong, so it should grow less sure."""
+    messages = [*ORDER, {"role": "user", "content": "Is it heavy?"}]
+    (tmp_path / "dev").mkdir()
+    pair = json.dumps({"messages": messages, "rewrite": "Is it heavy?"})
+    (tmp_path / "dev/own.jsonl").write_text("\n".join([pair] * 10))
+    (tmp_path / "r.toml").write_text(
+        'extends = "fine-tune-rewriter"\nstart_from = "small"\n'
+        '[[stages]]\nname = "calibrate"\ndev = ["dev"]'
+    )
+    train(tmp_path / "r.toml", tmp_path, tmp_path / "model")
+    before, after = (Resolver(model).rewrite(messages) for model in ("small", tmp_path / "model"))
+    assert after.text == before.text != "Is it heavy?"
+    assert after.confidence < before.confidence - 0.1
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
