@@ -1,4 +1,7 @@
-"""Where grammar rules out the editor's answer to a pronoun, the resolver's is taken."""
+"""Where grammar rules out the editor's answer to a pronoun, the resolver's is taken.
+
+Where the two agree on a thing with an owner, the surer one gives the confidence.
+"""
 
 from __future__ import annotations
 
@@ -44,20 +47,38 @@ def _named(cues: Cues, pronoun: Mention) -> Proposal | None:
     return Proposal(gap, _REPLACE_ONE, [*pieces, Piece(STOP)], pronoun.confidence, [best])
 
 
-def _agreeing(cues: Cues, proposal: Proposal) -> Proposal:
-    """Someone called "he" or "she" is not "it", and one person of a pair is not "they"."""
-    if proposal.replaced != 1 or len(proposal.copied) != 1:
-        return proposal
-    pronoun = _linked_pronoun(cues, cues.excerpt.turn.start + proposal.gap)
-    copied = cues.mention_at.get(cues.spans[proposal.copied[0]])
-    if not pronoun or not copied or copied.entity is pronoun.entity:
-        return proposal
+def _clashes(cues: Cues, pronoun: Mention, proposal: Proposal) -> bool:
+    """Someone called "he" or "she" is not "it", and "they" is all of a pair, joined by "and"."""
+    mentions = [cues.mention_at.get(cues.spans[index]) for index in proposal.copied]
+    copied = [m.entity for m in mentions if m and m.entity is not pronoun.entity]
+    if len(copied) < len(mentions):
+        return False
     words = cues.chat.document.words
     if form_of([words[pronoun.span[0]]]) == Form.IT:
-        clashes = any(form_of(words[s:e]) in (Form.HE, Form.SHE) for s, e in copied.entity.spans)
-    else:
-        clashes = copied.entity.id in pronoun.entity.members
-    return (clashes and _named(cues, pronoun)) or proposal
+        forms = (form_of(words[start:end]) for start, end in copied[-1].spans)
+        return len(copied) == 1 and any(form in (Form.HE, Form.SHE) for form in forms)
+    is_listed = any(piece.link == "and" for piece in proposal.pieces[1:])
+    return not is_listed and all(entity.id in pronoun.entity.members for entity in copied)
+
+
+def _seconds_owned(cues: Cues, pronoun: Mention, proposal: Proposal) -> bool:
+    """The edit is an owner and a thing, and that thing is the resolver's answer too."""
+    if len(proposal.copied) != 2 or proposal.pieces[1].link != "'s":
+        return False
+    thing = cues.spans[proposal.copied[1]]
+    return any(start <= thing[0] and thing[1] == end for start, end in pronoun.entity.spans)
+
+
+def _agreeing(cues: Cues, proposal: Proposal) -> Proposal:
+    if proposal.replaced != 1 or not proposal.copied:
+        return proposal
+    if not (pronoun := _linked_pronoun(cues, cues.excerpt.turn.start + proposal.gap)):
+        return proposal
+    if _clashes(cues, pronoun, proposal):
+        return _named(cues, pronoun) or proposal
+    if _seconds_owned(cues, pronoun, proposal):
+        return proposal._replace(confidence=max(proposal.confidence, pronoun.confidence))
+    return proposal
 
 
 def _bare_command(cues: Cues) -> Proposal | None:
