@@ -14,7 +14,7 @@ from typing import Any
 import msgspec
 from numpy.typing import NDArray
 from safetensors import SafetensorError
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 
 from dialcoref.model.errors import ModelError
 from dialcoref.model.store.architecture import EncoderSource
@@ -26,7 +26,7 @@ ENCODER_GRAPH = "encoder.onnx"
 """In a folder of prepared graphs."""
 REWRITER, LAYERS = "rewriter", "layers"
 TRUNK = "trunk.safetensors"
-"""In the rewriter's folder, if the resolver has since been trained on: its weights as they were."""
+"""In the rewriter's folder, if the resolver has since changed: its encoder as it was."""
 SHIPPED = Path(__file__).parents[1] / "shipped"
 # Stored jobs are queued under digests that spell these out even at their defaults.
 _ALWAYS_IN_DIGEST = frozenset(
@@ -147,6 +147,15 @@ class ModelFolder:
             target = folder / file.relative_to(self.path)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, target)
+
+    def lend_rewriter(self, folder: Path) -> None:
+        """To another resolver. The rewriter changes this one's encoder, so that goes with it."""
+        assert self.rewriter
+        trunk = self.rewriter.tensors()[0]
+        with atomic_output(folder / REWRITER / TRUNK) as output:
+            output.write(save({n: value for n, value in trunk.items() if n.startswith("encoder.")}))
+        for file in self.rewriter.files[1:]:
+            shutil.copyfile(file, folder / REWRITER / file.name)
 
     @cached_property
     def digest(self) -> str:

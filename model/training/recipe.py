@@ -19,7 +19,7 @@ from dialcoref.model.store.architecture import (
 )
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-SELF = "self"
+SELF, BY_RECIPE = "self", "recipe:"
 Rate = Annotated[float, Meta(ge=0)]
 
 
@@ -37,7 +37,8 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
     teacher: str | None = None
     """A model whose probabilities replace any annotation that the files have.
 
-    `SELF` is the network as it stands before the first stage that reads this corpus.
+    `SELF` is the network as it stands before the first stage that reads this corpus. After
+    `BY_RECIPE` comes a recipe, which is run first.
     """
     teaches: Literal["coreference", "syntax", "roles", "rewriting", "layers"] = "coreference"
     """`syntax` and `roles` train the heads of `architecture.fusion`, from CoNLL-U."""
@@ -87,6 +88,8 @@ def _part_taught(corpus: Corpus) -> str:
 class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     architecture: EditorArchitecture | None = None
     """Starts a new rewriter. Without it, the model's own is trained on."""
+    taken_from: str | None = None
+    """Another model, whose rewriter is the one to go on from."""
     told_by: str | None = None
     """A quicker model than the one in `start_from`, for the chats of all stages but the last."""
     earlier_share: Probability = 0.0
@@ -97,6 +100,8 @@ class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.architecture and self.earlier_share:
             raise ValueError("a new rewriter has no earlier weights for `earlier_share` to keep")
+        if self.architecture and self.taken_from:
+            raise ValueError("give either `[rewriter.architecture]` or `taken_from`")
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
 import logging
-import shutil
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,7 @@ from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.architecture import Architecture, Decoding
-from dialcoref.model.store.folder import (
-    REWRITER,
-    TRUNK,
-    WEIGHTS,
-    write_manifest,
-)
+from dialcoref.model.store.folder import MANIFEST, WEIGHTS, write_manifest
 from dialcoref.model.store.manifest import FORMAT_VERSION, Manifest
 from dialcoref.model.training import checkpoints
 from dialcoref.model.training.calibration import FEWEST_MENTIONS, fit
@@ -32,7 +27,7 @@ from dialcoref.model.training.corpora import read_corpus
 from dialcoref.model.training.distillation import TaughtDocument, Teacher
 from dialcoref.model.training.evaluation import Evaluator
 from dialcoref.model.training.frozen import frozen_encoder
-from dialcoref.model.training.recipe import SELF, Recipe, Stage
+from dialcoref.model.training.recipe import BY_RECIPE, SELF, Recipe, Stage, load_recipe
 from dialcoref.model.training.schedule import plan
 from dialcoref.model.training.stage import StageRun
 from dialcoref.model.training.starting import open_source, torch_device
@@ -75,6 +70,7 @@ class Trainer:
     ) -> None:
         torch_name = torch_device(device, threads)
         self._recipe, self._output, self._device, self._threads = recipe, output, device, threads
+        self._data = data
         source = recipe.start_from or recipe.frozen_encoder
         self._source = open_source(source, output) if source else None
         self._start = self._source if recipe.start_from else None
@@ -104,7 +100,7 @@ class Trainer:
         recipe, source, folder = self._recipe, self._source, self._output / "checkpoints"
         for name in self._documents:
             if (teacher := recipe.corpora[name].teacher) and teacher != SELF:
-                self._ask(teacher, name, on_step)
+                self._ask(self._trained(teacher, on_step), name, on_step)
         history: object = [
             self.network.architecture,
             recipe.seed,
@@ -142,15 +138,23 @@ class Trainer:
             self._start.copy_to(folder, self._start.layers)
             manifest = msgspec.structs.replace(manifest, layers=layers)
         write_network(self.network, windows, folder)
-        if self._start and (rewriter := self._start.rewriter):
-            # The rewriter changes the resolver's encoder as it was, so that goes with it.
-            trunk, *files = rewriter.files
-            (folder / REWRITER).mkdir(exist_ok=True)
-            for file, name in [(trunk, TRUNK), *((file, file.name) for file in files)]:
-                shutil.copyfile(file, folder / REWRITER / name)
+        if self._start and self._start.rewriter:
+            self._start.lend_rewriter(folder)
             manifest = msgspec.structs.replace(manifest, rewriter=self._start.manifest.rewriter)
         write_manifest(manifest, folder)
         return manifest
+
+    def _trained(self, teacher: str, on_step: OnStep) -> str:
+        """The model that a corpus's `teacher` stands for."""
+        if not teacher.startswith(BY_RECIPE):
+            return teacher
+        recipe = load_recipe(teacher.removeprefix(BY_RECIPE))
+        digest = hashlib.sha256(msgspec.json.encode(recipe)).hexdigest()[:16]
+        folder = self._output / "checkpoints" / f"teacher-{digest}"
+        if not (folder / MANIFEST).exists():
+            logger.info("Training the teacher, %s.", recipe.name)
+            Trainer(recipe, self._data, folder, self._device, self._threads).train(on_step)
+        return str(folder)
 
     def _ask(self, model: str, name: str, on_step: OnStep) -> None:
         documents, store = self._documents[name], self._output / "checkpoints" / "labels"

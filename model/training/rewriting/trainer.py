@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import logging
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,7 +24,7 @@ from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.entities import Entities
 from dialcoref.model.rewriting.excerpt import excerpt, stretches
 from dialcoref.model.store import pretrained
-from dialcoref.model.store.folder import REWRITER, TRUNK, write_manifest
+from dialcoref.model.store.folder import REWRITER, TRUNK, ModelFolder, write_manifest
 from dialcoref.model.store.manifest import Manifest, RewriterManifest
 from dialcoref.model.training import checkpoints
 from dialcoref.model.training.checkpoints import OnStep
@@ -42,6 +41,17 @@ _TYPICAL_TURNS_A_CORPUS = 4
 # An editor's edits rest on several choices, so their confidences run lower than a link's.
 _MIN_CONFIDENCE = 0.02
 logger = logging.getLogger("dialcoref")
+
+
+def _check_same_reading(lender: ModelFolder, source: ModelFolder) -> None:
+    """A rewriter reads with the encoder and the subwords of the resolver that it is with."""
+    for setting in ("encoder", "speaker_tokens", "restore_apostrophes"):
+        theirs, ours = (getattr(model.manifest.architecture, setting) for model in (lender, source))
+        if theirs != ours:
+            raise ModelError(
+                f"`taken_from`: {lender.manifest.name} and {source.manifest.name} differ in "
+                f"`architecture.{setting}`"
+            )
 
 
 class RewriterTrainer:
@@ -61,14 +71,16 @@ class RewriterTrainer:
         used = dict.fromkeys(name for s in recipe.stages for name in (*s.train, *s.dev))
         self._chats = {name: read_chats(name, recipe.corpora[name], data) for name in used}
 
-        self._earlier = None if self._wishes.architecture else source.rewriter
+        self._lender = lender = open_source(self._wishes.taken_from or recipe.start_from, output)
+        _check_same_reading(lender, source)
+        self._earlier = None if self._wishes.architecture else lender.rewriter
         if self._wishes.architecture:
             self._settings = RewriterManifest(self._wishes.architecture, ())
-        elif source.manifest.rewriter:
-            self._settings = source.manifest.rewriter
+        elif lender.manifest.rewriter:
+            self._settings = lender.manifest.rewriter
         else:
             raise ModelError(
-                f"{source.manifest.name} has no learned rewriter to go on from; give the recipe a "
+                f"{lender.manifest.name} has no learned rewriter to go on from; give the recipe a "
                 "`[rewriter.architecture]` table to start one"
             )
         trunk, *own = (self._earlier or source.resolver).tensors()
@@ -86,9 +98,7 @@ class RewriterTrainer:
     def train(self, on_step: OnStep = lambda *_: None) -> Manifest:
         if self._recipe.stages[0].train:
             self._run_stages(on_step)
-            self._write_networks()
-        else:
-            self._source.copy_to(self._output, *self._source.networks, self._source.layers)
+        self._write_networks()
         return self._calibrated(self._manifest(), self._recipe.stages[-1].dev)
 
     def _run_stages(self, on_step: OnStep) -> None:
@@ -151,12 +161,15 @@ class RewriterTrainer:
                     yield excerpt(asked, Entities(asked), turn, self._cutter, window).ids
 
     def _write_networks(self) -> None:
-        own = self._output / REWRITER
-        write_network(self.network, list(self._typical_windows()), own)
-        self._source.copy_to(self._output, self._source.resolver, self._source.layers)
+        source, own = self._source, self._output / REWRITER
         (own / TRUNK).unlink(missing_ok=True)
-        if self._earlier and self._earlier.weights[0].name == TRUNK:
-            shutil.copyfile(self._earlier.weights[0], own / TRUNK)
+        if self._lender.path == source.path:
+            source.copy_to(self._output, self._earlier)
+        else:
+            self._lender.lend_rewriter(self._output)
+        source.copy_to(self._output, source.resolver, source.layers)
+        if self._recipe.stages[0].train:
+            write_network(self.network, list(self._typical_windows()), own)
 
     def _manifest(self) -> Manifest:
         recipe, source, wishes = self._recipe, self._source.manifest, self._wishes
@@ -188,7 +201,7 @@ class RewriterTrainer:
         )
         threshold = recipe.min_confidence
         if threshold is None:
-            threshold = source.min_confidence if self._earlier else _MIN_CONFIDENCE
+            threshold = self._lender.manifest.min_confidence if self._earlier else _MIN_CONFIDENCE
         return msgspec.structs.replace(
             source, name=recipe.name, min_confidence=threshold, rewriter=settings
         )

@@ -3,15 +3,18 @@ import shutil
 from dataclasses import replace
 
 import msgspec
+import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
 
 from dialcoref import Entity, Resolver, from_messages, read_documents, score, write_documents
+from dialcoref.model.errors import ModelError
 from dialcoref.model.store.architecture import Architecture, EncoderSource
 from dialcoref.model.store.folder import SHIPPED, ModelFolder
 from dialcoref.model.training import checkpoints
-from dialcoref.model.training.recipe import Corpus, Recipe, Stage
+from dialcoref.model.training.recipe import Corpus, Recipe, RewriterRecipe, Stage
+from dialcoref.model.training.rewriting.trainer import RewriterTrainer
 from dialcoref.model.training.trainer import Trainer
 from tests.support import ROOT, chat, run, train
 
@@ -25,6 +28,14 @@ DIALOGUES = list(read_documents(ROOT / "service/playground/examples.txt"))
 def tiny_recipe(**stage):
     stages = (Stage("only", {"own": 1}, step_subwords=40, casual_share=0, **stage),)
     return Recipe("tiny", {"own": Corpus(("own.conllua",))}, stages, TINY)
+
+
+def assert_has_rewriter_of_small(model):
+    (trunk, own), (resolver, shipped) = (
+        ModelFolder.open(name).rewriter.tensors() for name in (model, "small")
+    )
+    encoder = {name: value for name, value in resolver.items() if name.startswith("encoder.")}
+    np.testing.assert_equal([trunk, own], [encoder, shipped])
 
 
 @pytest.fixture
@@ -97,15 +108,55 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
     )
     name = "encoder.layers.5.query.weight"
     assert 0 < abs(tuned[name] - shipped[name]).max() < 0.02
-    assert (
-        ModelFolder.open(tmp_path / "model").rewriter.digest
-        == ModelFolder.open("small").rewriter.digest
-    )
+    assert_has_rewriter_of_small(tmp_path / "model")
+
+
+def taking_over(lender, resolver, corpus):
+    pair = {"messages": chat("Who wrote Dune?", "Frank Herbert.", "When did he die?")}
+    (corpus / "own.jsonl").write_text(json.dumps(pair | {"rewrite": "When did Frank Herbert die?"}))
+    corpora = {"own": Corpus(("own.jsonl",), teaches="rewriting")}
+    stages, wishes = (Stage("only", dev=("own",)),), RewriterRecipe(taken_from=lender)
+    recipe = Recipe("both", corpora, stages, start_from=str(resolver), rewriter=wishes)
+    return RewriterTrainer(recipe, corpus, corpus / "both", "cpu")
+
+
+def test_a_new_resolver_takes_over_a_rewriter(corpus):
+    small = ModelFolder.open("small").manifest
+    alike = msgspec.structs.replace(TINY, speaker_tokens=False, restore_apostrophes=True)
+    recipe = msgspec.structs.replace(tiny_recipe(epochs=20), architecture=alike)
+    Trainer(recipe, corpus, corpus / "resolver", "cpu").train()
+    manifest = taking_over("small", corpus / "resolver", corpus).train()
+    assert manifest.min_confidence == small.min_confidence
+    assert manifest.rewriter.provenance["dev"]["own"]["recall"] == 100
+    assert_has_rewriter_of_small(corpus / "both")
+    assert ModelFolder.open(corpus / "both").digest == ModelFolder.open(corpus / "resolver").digest
+
+
+def test_a_rewriter_of_another_encoder_is_refused(corpus):
+    with pytest.raises(ModelError, match=r"differ in `architecture\.encoder`"):
+        taking_over("base", "small", corpus)
 
 
 def test_a_missing_corpus_is_found_before_training(tmp_path):
     failed = run("train", "base", "--data", tmp_path, "-o", tmp_path / "model", status=1)
     assert "no file under" in failed.stderr
+
+
+def test_a_teacher_is_trained_once_by_its_recipe(corpus):
+    (corpus / "teacher.toml").write_text(
+        'extends = "ablations/reference"\n[[stages]]\nname = "teacher"\ntrain = { own = 1 }\n'
+        '[corpora.own]\nfiles = ["own.conllua"]'
+    )
+    corpora = {"own": Corpus(("own.conllua",), teacher=f"recipe:{corpus / 'teacher.toml'}")}
+    recipe = msgspec.structs.replace(tiny_recipe(), corpora=corpora)
+
+    def stages_run():
+        names = []
+        Trainer(recipe, corpus, corpus / "model", "cpu").train(lambda name, *_: names.append(name))
+        return list(dict.fromkeys(names))
+
+    assert stages_run() == ["teacher", "labelling own", "only"]
+    assert stages_run() == ["labelling own"]
 
 
 def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
