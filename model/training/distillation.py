@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from dialcoref.model.ranking.decoding import NO_MENTION, softmax
 from dialcoref.model.ranking.features import possible_spans
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import Integers, WindowCutter
+from dialcoref.model.runtime.hardware import usable_cores
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import ModelFolder
 from dialcoref.ua_format.document import Document, Entity, Span
@@ -72,12 +74,19 @@ class Teacher:
     def __init__(self, model: str, device: str, threads: int | None, store: Path) -> None:
         folder = ModelFolder.open(model)
         self._manifest, self._store = folder.manifest, store / folder.digest
-        self._backend = load(ModelChoice(model, device, threads=threads, read_ahead=True)).backend
+        # A chat is a window or two, so the cores are kept busy only if each takes a document.
+        loaded = load(ModelChoice(model, device, threads=1))
+        self._backend = loaded.backend
+        self._lanes = (threads or usable_cores()) if loaded.device == "cpu" else 1
         tokenizer = pretrained.fetch(self._manifest.architecture.encoder, pretrained.TOKENIZER)
         self._cutter = WindowCutter(tokenizer, self._manifest.architecture)
 
-    def teach(self, document: Document) -> TaughtDocument:
+    def teach(self, documents: Iterable[Document]) -> Iterator[TaughtDocument]:
         """Labels are stored, so a resumed run does not make them again."""
+        with ThreadPoolExecutor(self._lanes, "teacher") as pool:
+            yield from pool.map(self._taught, documents)
+
+    def _taught(self, document: Document) -> TaughtDocument:
         text = msgspec.json.encode([document.words, document.sentences])
         path = self._store / f"{hashlib.sha256(text).hexdigest()[:24]}.msgpack"
         if not path.exists():

@@ -159,8 +159,8 @@ class Trainer:
     def _ask(self, model: str, name: str, on_step: OnStep) -> None:
         documents, store = self._documents[name], self._output / "checkpoints" / "labels"
         teacher = Teacher(model, self._device, self._threads, store)
-        for index, document in enumerate(documents):
-            documents[index] = teacher.teach(document)
+        for index, taught in enumerate(teacher.teach(documents)):
+            documents[index] = taught
             on_step(f"labelling {name}", index + 1, len(documents), None)
 
     def _ask_self(self, stage: Stage, snapshot: Path, on_step: OnStep) -> None:
