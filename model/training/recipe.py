@@ -90,6 +90,8 @@ class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
     """Starts a new rewriter. Without it, the model's own is trained on."""
     taken_from: str | None = None
     """Another model, whose rewriter is the one to go on from."""
+    onto_resolver: bool = False
+    """Trains it on the resolver's encoder as that is now, and drops the one that it had kept."""
     told_by: str | None = None
     """A quicker model than the one in `start_from`, for the chats of all stages but the last."""
     earlier_share: Probability = 0.0
@@ -169,6 +171,8 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError('`[rewriter]` needs corpora with `teaches = "rewriting"`')
         if self.rewriter and self.rewriter.architecture and not self.stages[0].train:
             raise ValueError("a new rewriter needs a stage with `train`")
+        if self.rewriter and self.rewriter.onto_resolver and not self.stages[0].train:
+            raise ValueError("`onto_resolver` needs a stage with `train`")
 
 
 class _Corpora(Struct):

@@ -84,6 +84,8 @@ class RewriterTrainer:
                 "`[rewriter.architecture]` table to start one"
             )
         trunk, *own = (self._earlier or source.resolver).tensors()
+        if self._wishes.onto_resolver:
+            (trunk,) = source.resolver.tensors()
         encoder = source.manifest.architecture.encoder
         torch.manual_seed(recipe.seed)
         self.network = EditorNetwork(
@@ -104,6 +106,8 @@ class RewriterTrainer:
     def _run_stages(self, on_step: OnStep) -> None:
         recipe, folder = self._recipe, self._output / "checkpoints"
         start = (self._earlier or self._source.resolver).digest
+        if self._wishes.onto_resolver:
+            start += self._source.resolver.digest
         history = repr((self._settings.architecture, self._wishes.told_by, recipe.seed, start))
         finished: dict[str, Path] = {}
         before = {name: value.detach().clone() for name, value in self.network.trained().items()}
@@ -168,6 +172,8 @@ class RewriterTrainer:
         else:
             self._lender.lend_rewriter(self._output)
         source.copy_to(self._output, source.resolver, source.layers)
+        if self._wishes.onto_resolver:
+            (own / TRUNK).unlink(missing_ok=True)
         if self._recipe.stages[0].train:
             write_network(self.network, list(self._typical_windows()), own)
 

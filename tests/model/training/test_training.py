@@ -111,11 +111,12 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
     assert_has_rewriter_of_small(tmp_path / "model")
 
 
-def taking_over(lender, resolver, corpus):
+def taking_over(lender, resolver, corpus, moved=False):
     pair = {"messages": chat("Who wrote Dune?", "Frank Herbert.", "When did he die?")}
     (corpus / "own.jsonl").write_text(json.dumps(pair | {"rewrite": "When did Frank Herbert die?"}))
     corpora = {"own": Corpus(("own.jsonl",), teaches="rewriting")}
-    stages, wishes = (Stage("only", dev=("own",)),), RewriterRecipe(taken_from=lender)
+    stages = (Stage("only", {"own": 1} if moved else {}, dev=("own",)),)
+    wishes = RewriterRecipe(taken_from=lender, onto_resolver=moved)
     recipe = Recipe("both", corpora, stages, start_from=str(resolver), rewriter=wishes)
     return RewriterTrainer(recipe, corpus, corpus / "both", "cpu")
 
@@ -130,6 +131,13 @@ def test_a_new_resolver_takes_over_a_rewriter(corpus):
     assert manifest.rewriter.provenance["dev"]["own"]["recall"] == 100
     assert_has_rewriter_of_small(corpus / "both")
     assert ModelFolder.open(corpus / "both").digest == ModelFolder.open(corpus / "resolver").digest
+
+    mover = taking_over("small", corpus / "resolver", corpus, moved=True)
+    name = "encoder.layers.0.query.weight"  # `small` changed it, and the new resolver did not.
+    pretrained = Trainer(recipe, corpus, corpus / "unused", "cpu").network.state_dict()[name]
+    assert torch.equal(mover.network.state_dict()[name], pretrained)
+    mover.train()
+    assert ModelFolder.open(corpus / "both").rewriter.weights[0].parent == corpus / "both"
 
 
 def test_a_rewriter_of_another_encoder_is_refused(corpus):
