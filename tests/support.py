@@ -138,7 +138,8 @@ class Redis(Process):
         port = free_port()
         self.url = f"redis://127.0.0.1:{port}/0"
         self.client = redis.Redis.from_url(self.url)
-        settings = ["--port", port, "--bind", "127.0.0.1", "--dir", folder, "--appendonly", "yes"]
+        settings = ["--port", port, "--bind", "127.0.0.1", "--dir", folder]
+        settings += ["--appendonly", "yes", "--appendfsync", "always"]
         super().__init__(
             [program("redis-server", "valkey-server"), *settings], folder / "redis.log"
         )

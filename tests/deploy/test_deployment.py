@@ -26,6 +26,7 @@ def compose(*files):
 def test_compose_keeps_redis_private_and_workers_scalable():
     services = compose()
     assert "ports" not in services["redis"] and "--appendonly" in services["redis"]["command"]
+    assert "--appendfsync always" in " ".join(services["redis"]["command"])
     assert services["redis"]["volumes"][0]["type"] == "volume"
     assert not {"ports", "container_name"} & services["worker"].keys()
     assert services["api"]["ports"][0]["target"] == 8000
