@@ -90,8 +90,17 @@ def _bare_command(cues: Cues) -> Proposal | None:
     return _named(cues, pronoun) if pronoun else None
 
 
+def _opening_owner(cues: Cues) -> Proposal | None:
+    """A message that opens with "Their" has no owner of its own to point at."""
+    first = cues.chat.words.start
+    if cues.excerpt.turn.start != first or plain(cues.chat.document.words[first]) != "their":
+        return None
+    pronoun = _linked_pronoun(cues, first)
+    return _named(cues, pronoun) if pronoun else None
+
+
 def checked(draft: Draft) -> Draft:
     if draft.proposals:
         return replace(draft, proposals=[_agreeing(draft.cues, p) for p in draft.proposals])
-    command = _bare_command(draft.cues)
-    return replace(draft, proposals=[command]) if command else draft
+    missed = _bare_command(draft.cues) or _opening_owner(draft.cues)
+    return replace(draft, proposals=[missed]) if missed else draft

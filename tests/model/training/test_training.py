@@ -112,8 +112,10 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
 
 
 def taking_over(lender, resolver, corpus, moved=False):
-    pair = {"messages": chat("Who wrote Dune?", "Frank Herbert.", "When did he die?")}
-    (corpus / "own.jsonl").write_text(json.dumps(pair | {"rewrite": "When did Frank Herbert die?"}))
+    # No pronoun, since a tiny resolver finds no antecedent.
+    turns = chat("What is the population of Lisbon?", "About 550,000.", "What about Porto?")
+    pair = {"messages": turns, "rewrite": "What is the population of Porto?"}
+    (corpus / "own.jsonl").write_text(json.dumps(pair))
     corpora = {"own": Corpus(("own.jsonl",), teaches="rewriting")}
     stages = (Stage("only", {"own": 1} if moved else {}, dev=("own",)),)
     wishes = RewriterRecipe(taken_from=lender, onto_resolver=moved)
