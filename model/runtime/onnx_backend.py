@@ -7,6 +7,7 @@ import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from pathlib import Path
@@ -62,6 +63,13 @@ def _start_cuda() -> None:
         onnxruntime.preload_dlls()
 
 
+@cache
+def _register_arena() -> None:
+    """One pool of working memory for all sessions, each of which would keep its own peak."""
+    place = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", *place), None)
+
+
 def _session(path: Path | bytes, provider: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
@@ -70,6 +78,8 @@ def _session(path: Path | bytes, provider: str, threads: int) -> Any:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # Every window has another length, so remembered allocation patterns would only pile up.
     options.enable_mem_pattern = False
+    _register_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     # On a CPU this fusion is slower than the operators that it replaces.
     unwanted = {"SkipLayerNormFusion"} if provider == _CPU else set()
     try:
