@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Mapping
-from functools import partial
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Literal
@@ -135,9 +134,11 @@ def _stretch(place: Place, count: OffsetCounter) -> Stretch:
     return Stretch(*count(place), place.content[place.start : place.end])
 
 
-def _has_wide_characters(document: Document) -> bool:
+def _counts_code_points(document: Document, units: Units) -> bool:
+    if units == "codepoints":
+        return True
     texts = {document.places[sentence.start].content for sentence in document.sentences}
-    return any(not text.isascii() and _TWO_UNITS.search(text) for text in texts)
+    return not any(not text.isascii() and _TWO_UNITS.search(text) for text in texts)
 
 
 def _is_in_one_text(document: Document, span: Span) -> bool:
@@ -145,10 +146,18 @@ def _is_in_one_text(document: Document, span: Span) -> bool:
 
 
 def describe_links(
-    document: Document, units: Units = "codepoints"
+    document: Document, units: Units = "codepoints", ready: Mapping[Span, Mention] | None = None
 ) -> tuple[list[BridgeAnswer], list[DeixisAnswer]]:
-    """The bridging and the discourse deixis of a document that has places."""
-    at = partial(mention_at, document, count=OffsetCounter(units))
+    """The bridging and the discourse deixis of a document that has places.
+
+    `ready` has some of their ends in code points, to be used as they are.
+    """
+    count = OffsetCounter(units)
+    known = ready if ready and _counts_code_points(document, units) else {}
+
+    def at(span: Span) -> Mention:
+        return known.get(span) or mention_at(document, span, count)
+
     bridging = [
         BridgeAnswer(at(anaphor), at(anchor), entity.id, confidence and round(confidence, 3))
         for (anaphor, anchor, confidence), entity in bridges_among(document, document.entities)
@@ -174,7 +183,7 @@ def describe_entities(
     `ready` has all its mentions in code points, to be used as they are.
     """
     count = OffsetCounter(units)
-    is_ready = not explanations and (units == "codepoints" or not _has_wide_characters(document))
+    is_ready = not explanations and _counts_code_points(document, units)
 
     def mentions(entity: Entity) -> list[Mention]:
         if ready and is_ready:

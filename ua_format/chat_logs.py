@@ -132,11 +132,11 @@ def _unwrapped(item: Any) -> tuple[Any, str | None]:
 
 
 def _is_plain(item: Any) -> bool:
-    """As most are: a known role, text, and perhaps a name."""
+    """As most are: text, with a known role, a name or both."""
     return (
         type(item) is dict
         and item.keys() <= _PLAIN_KEYS
-        and item.get("role") in ("user", "assistant")
+        and (item["role"] in ("user", "assistant") if "role" in item else "name" in item)
         and type(item.get("content")) is type(item.get("name", "")) is str
     )
 

@@ -77,31 +77,41 @@ class _Split(NamedTuple):
 
     words: tuple[str, ...]
     places: tuple[Place, ...]
-    sentence_starts: tuple[int, ...]
+    sentences: tuple[Sentence, ...]
     typed_words: int
     """As people count them: a clitic or a stop continues the word before it."""
     approximate_bytes: int
 
 
-def _split(
-    index: int, part: int | None, text: str, found: Iterable[tuple[Offsets, bool]]
-) -> _Split:
+_Text = tuple[int, int | None, str, int, int, str | None, str | None]
+"""Message, part, content, first word in the document, turn, speaker and time."""
+
+
+def _split(said: _Text, found: Iterable[tuple[Offsets, bool]]) -> _Split:
+    index, part, text, first_word, turn, speaker, time = said
     places: list[Place] = []
     starts, typed_words = [], 0
     for (start, end), starts_sentence in found:
         typed_words += starts_sentence or start > places[-1].end
         if starts_sentence:
-            starts.append(len(places))
+            starts.append(first_word + len(places))
         places.append(Place(index, part, start, end, text))
     words = [text[place.start : place.end] for place in places]
-    size = _WORD_BYTES * (2 + len(words)) + 4 * len(text)
-    return _Split(tuple(words), tuple(places), tuple(starts), typed_words, size)
+    sentences = [
+        Sentence(start, end, turn, speaker, time=time)
+        for start, end in pairwise([*starts, first_word + len(words)])
+    ]
+    characters = len(text) + len(speaker or "") + len(time or "")
+    size = _WORD_BYTES * (3 + len(words) + len(sentences)) + 4 * characters
+    return _Split(tuple(words), tuple(places), tuple(sentences), typed_words, size)
 
 
 # Chat clients resend their history on every turn.
-@cached(LRUCache(_REMEMBERED_BYTES, lambda split: split.approximate_bytes), lock=Lock())
-def _split_short_text(index: int, part: int | None, text: str) -> _Split:
-    return _split(index, part, text, find_words(text))
+@cached(
+    LRUCache(_REMEMBERED_BYTES, lambda split: split.approximate_bytes), lambda said: said, Lock()
+)
+def _split_short_text(said: _Text) -> _Split:
+    return _split(said, find_words(said[2]))
 
 
 def build_document(
@@ -119,17 +129,14 @@ def build_document(
     for index, message in enumerate(messages):
         speaker, first_word = message.name or message.role or None, len(words)
         for part, text in message.texts():
+            said = index, part, text, len(words), turn, speaker, message.time
             if given_words and index in given_words:
-                split = _split(index, part, text, given_words[index])
+                split = _split(said, given_words[index])
             elif len(text) <= _SHORT_TEXT:
-                split = _split_short_text(index, part, text)
+                split = _split_short_text(said)
             else:
-                split = _split(index, part, text, islice(find_words(text), most_pieces))
-            bounds = [len(words) + at for at in (*split.sentence_starts, len(split.words))]
-            sentences += [
-                Sentence(start, end, turn, speaker, time=message.time)
-                for start, end in pairwise(bounds)
-            ]
+                split = _split(said, islice(find_words(text), most_pieces))
+            sentences += split.sentences
             words += split.words
             places += split.places
             typed_words += split.typed_words

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dialcoref.model.engine.findings import Finding, Resolution, entity_id
 from dialcoref.model.english.lexicon import Form, form_of, name_key, speaker_keys
 from dialcoref.model.english.naming import best_mention, entity_name
-from dialcoref.ua_format.answer import Mention, OffsetCounter, described_mention
+from dialcoref.ua_format.answer import Mention, OffsetCounter, described_mention, mention_at
 from dialcoref.ua_format.document import Bridge, Document, Entity, Span
 from dialcoref.ua_format.layers import Deixis, deixis_entities
 
@@ -109,6 +109,7 @@ class Assembly:
     described: Mapping[Span, Mention] = field(default_factory=dict)
     bridges: tuple[Bridge, ...] = ()
     deixis: tuple[Deixis, ...] = ()
+    link_ends: Mapping[Span, Mention] = field(default_factory=dict)
 
     def extended(self, document: Document, found: Sequence[Finding]) -> Assembly:
         """`found` is in reading order, and follows all that is known."""
@@ -134,6 +135,7 @@ class Assembly:
             f.span: described_mention(document, f.span, f.confidence, f.head, count)
             for f in (found if document.places else ())
         }
+        ends = [span for bridge in bridges for span in bridge[:2]] if document.places else []
         return Assembly(
             (*self.findings, *found),
             groups,
@@ -142,6 +144,7 @@ class Assembly:
             {**self.described, **described},
             (*self.bridges, *[bridge for bridge in bridges if bridge.anchor in entity_at]),
             (*self.deixis, *deixis),
+            {**self.link_ends, **{span: mention_at(document, span, count) for span in ends}},
         )
 
     def resolution(
@@ -164,7 +167,7 @@ class Assembly:
             deixis=deixis_entities(self.deixis),
             heads=dict(self.heads),
         )
-        return Resolution(resolved, self.findings, has_layers, self.described)
+        return Resolution(resolved, self.findings, has_layers, self.described, self.link_ends)
 
 
 def assemble(document: Document, found: Sequence[Finding]) -> Resolution:

@@ -78,6 +78,8 @@ class Resolution:
     """Bridging and deixis were looked for."""
     described: Mapping[Span, Mention] = field(default_factory=dict)
     """Mentions that are ready for an answer, in code points."""
+    link_ends: Mapping[Span, Mention] = field(default_factory=dict)
+    """The same for the ends of bridges, which have no confidence or head."""
 
     def explanations(self, units: Units) -> dict[Span, Explanation]:
         """Needs a document that has places."""

@@ -66,7 +66,9 @@ def resolve_answer(model: str, resolution: Resolution, request: ResolveRequest) 
         explanations=resolution.explanations(request.offsets) if request.explain else None,
         ready=resolution.described,
     )
-    links = describe_links(resolution.document, request.offsets) if resolution.has_layers else ()
+    if not resolution.has_layers:
+        return ResolveAnswer(model, *described)
+    links = describe_links(resolution.document, request.offsets, resolution.link_ends)
     return ResolveAnswer(model, *described, *links)
 
 

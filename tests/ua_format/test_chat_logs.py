@@ -144,6 +144,19 @@ def test_each_shape_is_the_plain_log(shape):
     )
 
 
+def test_a_text_that_was_read_before_takes_its_new_speaker_and_place():
+    def last_sentence(opening, **fields):
+        log = [{"name": "Ana", "content": opening}, {"content": LAST, **fields}]
+        sentence = from_messages(log).sentences[-1]
+        return sentence.start, sentence.turn, sentence.speaker, sentence.time
+
+    assert last_sentence("Hi", name="Ben") == (1, 1, "Ben", None)
+    assert last_sentence("Hi there", name="Ben") == (2, 1, "Ben", None)
+    assert last_sentence("", name="Ben") == (0, 0, "Ben", None)
+    assert last_sentence("Hi", name="Cy") == (1, 1, "Cy", None)
+    assert last_sentence("Hi", name="Cy", time="9:00") == (1, 1, "Cy", "9:00")
+
+
 def test_a_log_in_which_nobody_speaks_has_no_rewrite():
     rewrite = Resolver("salience").rewrite(iter([said("system", SECRET)]))
     assert (rewrite.text, rewrite.message, rewrite.verdict) == ("", None, "standalone")

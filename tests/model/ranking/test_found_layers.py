@@ -67,6 +67,13 @@ def test_the_layers_are_in_the_answer_and_reach_the_client(server, resolver):
     assert [b[:2] for b in there.bridges] == [b[:2] for b in here.bridges]
 
 
+@pytest.mark.parametrize(("offsets", "start"), [("codepoints", 2), ("utf16", 3)])
+def test_a_bridge_is_placed_in_the_units_asked_for(server, offsets, start):
+    messages = chat(HOUSE[0]["content"], "🙂 " + HOUSE[1]["content"])
+    (bridge,) = server.post("resolve", messages, offsets=offsets)["bridging"]
+    assert bridge["anaphor"] == {"message": 1, "start": start, "end": start + 8, "text": "The door"}
+
+
 def test_a_model_without_the_heads_answers_without_the_layers(tmp_path, resolver):
     shutil.copytree(SHIPPED / "small", tmp_path / "bare", ignore=shutil.ignore_patterns("layers"))
     manifest = json.loads((tmp_path / "bare/model.json").read_text())
