@@ -36,7 +36,8 @@ def fingerprint(
     digest = hashlib.sha256(msgspec.json.encode([earlier, msgspec.structs.replace(stage, dev=())]))
     for name in stage.train:
         corpus = corpora[name]
-        digest.update(msgspec.json.encode([corpus.scheme, corpus.partial, corpus.teaches]))
+        marking = [corpus.scheme, corpus.partial, corpus.every_pronoun, corpus.teaches]
+        digest.update(msgspec.json.encode(marking))
         for document in documents[name]:
             speakers = [(s.start, s.turn, s.speaker) for s in document.sentences]
             entities = [(e.spans, e.members, e.referring) for e in document.entities]

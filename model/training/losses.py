@@ -172,7 +172,8 @@ def _link_loss(
     if visit.corpus.partial:
         # An unmarked noun phrase may well corefer; only pronouns are sure to be marked.
         is_gold = table["entity"][-new:] < len(visit.document.entities)
-        full_loss = full_loss[tensor(is_gold | (table["form"][-new:] != Form.NOMINAL))]
+        is_sure = (table["form"][-new:] != Form.NOMINAL) & visit.corpus.every_pronoun
+        full_loss = full_loss[tensor(is_gold | is_sure)]
     rough_loss = marginal_loss(rough.masked_fill(~allowed, BARRED), right)[anaphoric].sum()
     return full_loss.sum() + _ROUGH_WEIGHT * rough_loss + _MEMBER_WEIGHT * member_loss
 

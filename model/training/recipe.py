@@ -32,6 +32,8 @@ class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
     exclude: tuple[str, ...] = ()
     partial: bool = False
     """Only some mentions are marked, so an unmarked span teaches nothing about mentions."""
+    every_pronoun: bool = True
+    """Whether a partial corpus marks each pronoun that has an antecedent."""
     arrau_style: bool = False
     """Restate GUM's annotation by ARRAU's rules. The files need dependency trees."""
     teacher: str | None = None
