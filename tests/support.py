@@ -148,5 +148,5 @@ class Redis(Process):
         return self.client.ping()
 
 
-def train(recipe, data, output):
-    return run("train", recipe, "--data", data, "-o", output, "--device", "cpu")
+def train(recipe, data, output, *more):
+    return run("train", recipe, *more, "--data", data, "-o", output, "--device", "cpu")

@@ -6,7 +6,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
 from dialcoref.model.errors import ModelError
@@ -18,13 +17,20 @@ _STEPS_A_LINE = 20
 
 
 def train(
-    recipe: Annotated[
-        str, typer.Argument(help="A TOML file, or a shipped recipe such as `fine-tune`.")
+    recipes: Annotated[
+        list[str],
+        typer.Argument(
+            help="A TOML file, or a shipped recipe such as `fine-tune`. Of several, each goes on "
+            "from the model that the one before made."
+        ),
     ],
     data: Annotated[Path, option("data", "The folder that the recipe's files are in.")],
     output: Annotated[Path, option("output", "The model folder. Run again to resume.", "-o")],
     seed: Annotated[
         int | None, option("seed", "In place of the recipe's.", min=0, max=2**31)
+    ] = None,
+    start_from: Annotated[
+        str | None, option("start-from", "The model to go on from, in place of the recipe's.")
     ] = None,
     device: options.Device = "auto",
     threads: options.Threads = None,
@@ -32,17 +38,9 @@ def train(
     """Train a model by a recipe's stages."""
     if not find_spec("torch"):
         raise ModelError("training needs the `train` extra: pip install '.[train]' in the checkout")
-    from dialcoref.model.training.recipe import load_recipe
-    from dialcoref.model.training.trainers import TRAINERS
+    from dialcoref.model.training.trainers import TRAINERS, chain
 
-    loaded = load_recipe(recipe)
-    trainer = TRAINERS[loaded.trains](
-        loaded if seed is None else msgspec.structs.replace(loaded, seed=seed),
-        data,
-        output,
-        device,
-        threads,
-    )
+    links = chain(recipes, output, start_from, seed)
     losses: list[float] = []
     with progress_bar() as progress:
         bar = progress.add_task("")
@@ -61,5 +59,6 @@ def train(
                 if not err.is_terminal:
                     say(line)
 
-        trainer.train(on_step)
+        for recipe, folder in links:
+            TRAINERS[recipe.trains](recipe, data, folder, device, threads).train(on_step)
     say(f"Done. Use it with --model {output}")

@@ -16,6 +16,7 @@ from dialcoref.model.training import checkpoints
 from dialcoref.model.training.recipe import Corpus, Recipe, RewriterRecipe, Stage
 from dialcoref.model.training.rewriting.trainer import RewriterTrainer
 from dialcoref.model.training.trainer import Trainer
+from dialcoref.model.training.trainers import chain
 from tests.support import ROOT, chat, run, train
 
 MINI_LM = EncoderSource(
@@ -94,8 +95,7 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
     for split, count in (("train", 500), ("dev", 1)):
         copies = (replace(verbs, id=str(number)) for number in range(count))
         write_documents(copies, tmp_path / split / "own.jsonl")
-    (tmp_path / "r.toml").write_text('extends = "fine-tune"\nstart_from = "small"')
-    train(tmp_path / "r.toml", tmp_path, tmp_path / "model")
+    train("fine-tune", tmp_path, tmp_path / "model", "--start-from", "small")
     provenance = json.loads((tmp_path / "model/model.json").read_text())["provenance"]
     assert provenance["started_from"]["name"].startswith("small")
     before, after = Resolver("small"), Resolver(tmp_path / "model", cache_dir=tmp_path)
@@ -216,3 +216,31 @@ def test_singletons_can_be_left_out(tmp_path, resolver):
     kept = Resolver(tmp_path / "model", device="cpu").resolve(DIALOGUES[0]).entities
     expected = [e.spans for e in whole if len(e.spans) > 1 or not e.referring]
     assert [e.spans for e in kept] == expected and len(kept) < len(whole)
+
+
+def test_each_of_several_recipes_goes_on_from_the_one_before(corpus):
+    own = '[[stages]]\nname = "only"\ntrain = { own = 1 }\n[corpora.own]\nfiles = ["own.conllua"]'
+    first, second = corpus / "first.toml", corpus / "second.toml"
+    first.write_text(f'extends = "ablations/reference"\nname = "first"\n{own}')
+    second.write_text(f'name = "second"\nstart_from = "base"\n{own}')
+    train(first, corpus, corpus / "model", second)
+    manifest = ModelFolder.open(corpus / "model").manifest
+    assert (manifest.name, manifest.provenance["started_from"]["name"]) == ("second", "first")
+
+    with pytest.raises(ModelError, match=r"first\.toml' makes a new model"):
+        chain([str(second), str(first)], corpus / "other")
+    with pytest.raises(ModelError, match="is the model to start from"):
+        chain([str(second)] * 2, corpus / "model", str(corpus / "model"))
+
+
+@pytest.mark.parametrize("every_pronoun", [True, False])
+def test_an_unmarked_pronoun_is_unlearned_only_where_all_are_marked(tmp_path, every_pronoun):
+    document = from_messages(chat("Maria sold the van.", "It was old, she said."))
+    people = document.with_entities([Entity("1", ((0, 1), (9, 10)))])
+    write_documents([people], tmp_path / "own.conllua")
+    corpora = {"own": Corpus(("own.conllua",), partial=True, every_pronoun=every_pronoun)}
+    stage = Stage("only", {"own": 1}, epochs=20, step_subwords=1, encoder_rate=1e-4, casual_share=0)
+    recipe = Recipe("partial", corpora, (stage,), start_from="small")
+    Trainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
+    entities = Resolver(tmp_path / "model", cache_dir=tmp_path).resolve(document).entities
+    assert (((2, 4), (5, 6)) in [entity.spans for entity in entities]) != every_pronoun
