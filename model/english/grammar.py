@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dialcoref.model.english.lexicon import plain
 
 PREPOSITIONS = frozenset("of in for to on at with about from by as than during after".split())
+MODIFIER_OPENERS = PREPOSITIONS | set("near under behind that which who whose where".split())
 POSSESSIVE_DETERMINERS = frozenset("my your our his her its their".split())
 _CLITICS = {"re": "are", "ve": "have", "ll": "will"}
 _ADVERBS = frozenset("already also always just never not now often only really still ever".split())

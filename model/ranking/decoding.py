@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from dialcoref.model.engine.findings import Finding, Weighing
 from dialcoref.model.english.contrast import contrast, telling_words
+from dialcoref.model.english.grammar import MODIFIER_OPENERS
 from dialcoref.model.english.lexicon import Form, form_of
 from dialcoref.model.ranking.backend import Floats, Ranking
 from dialcoref.model.ranking.features import Mentions
@@ -72,9 +73,12 @@ def calibrated(finding: Finding, words: Sequence[str], calibration: MentionCalib
 
 
 def detect_mentions(
-    logits: Floats, possible: NDArray[np.bool_], decoding: Decoding
+    logits: Floats, possible: NDArray[np.bool_], decoding: Decoding, words: Sequence[str]
 ) -> list[Detected]:
-    """The likeliest spans that cross no likelier one, in reading order."""
+    """The likeliest spans that cross no likelier one, in reading order.
+
+    Of "a flat" and "a flat in Paris" only the likelier is kept, as they are one phrase.
+    """
     # Few spans can pass the threshold, and the rest need no softmax.
     bar = np.log(max(decoding.mention_threshold, 1e-9) / 2)
     best = np.maximum(logits[..., REFERRING], logits[..., NON_REFERRING]) - logits[..., NO_MENTION]
@@ -86,6 +90,7 @@ def detect_mentions(
     )
     furthest_end, earliest_start = list(range(len(logits))), list(range(len(logits)))
     found = []
+    ends: dict[int, list[int]] = {}
     for (none, referring, other), first, last in spans:
         if 1 - none < decoding.mention_threshold:
             break
@@ -94,6 +99,11 @@ def detect_mentions(
             or min(earliest_start[first:last]) < first
         ):
             continue
+        if any(
+            words[min(end, last) + 1].lower() in MODIFIER_OPENERS for end in ends.get(first, ())
+        ):
+            continue
+        ends.setdefault(first, []).append(last)
         furthest_end[first] = max(furthest_end[first], last)
         earliest_start[last] = min(earliest_start[last], first)
         found.append(Detected(first, last, referring >= other, max(referring, other)))

@@ -85,6 +85,6 @@ class Detector:
         return [
             Finding((position[first], position[last] + 1), probability, referring)
             for first, last, referring, probability in detect_mentions(
-                logits, possible, self._decoding
+                logits, possible, self._decoding, [document.words[word] for word in position]
             )
         ]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,8 +15,26 @@ from dialcoref.ua_format.document import crossing_spans
 def test_no_spans_cross(seed):
     logits = np.random.default_rng(seed).normal(size=(12, 5, 3)).astype(np.float32)
     possible = np.arange(12)[:, None] + np.arange(5) < 12
-    spans = [(m.first, m.last + 1) for m in detect_mentions(logits, possible, Decoding())]
-    assert spans and not crossing_spans(spans)
+    found = detect_mentions(logits, possible, Decoding(), "abcdefghijkl")
+    assert found and not crossing_spans([(m.first, m.last + 1) for m in found])
+
+
+@pytest.mark.parametrize(
+    ("text", "short", "long", "kept"),
+    [
+        ("a flat in Paris", 2, 3, ["a flat in Paris"]),
+        ("a flat in Paris", 3, 2, ["a flat"]),
+        ("THE ONE THAT BROKE", 2, 3, ["THE ONE THAT BROKE"]),
+        ("a flat and garden", 2, 3, ["a flat and garden", "a flat"]),
+        ("my aunt 's flat", 3, 2, ["my aunt 's flat", "my aunt"]),
+    ],
+)
+def test_a_phrase_is_not_found_both_with_and_without_its_modifier(text, short, long, kept):
+    words, logits = text.split(), np.zeros((4, 4, 3), np.float32)
+    logits[..., 1:] = -9
+    logits[0, 1, 1], logits[0, 3, 1] = short, long
+    found = detect_mentions(logits, np.ones((4, 4), bool), Decoding(), words)
+    assert [" ".join(words[m.first : m.last + 1]) for m in found] == kept
 
 
 def link(probabilities, member_logits=-9.0):
