@@ -97,7 +97,12 @@ def test_contrasts(one, other, differ):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("chef Bruno", "chef Anton"), ("the old invoice", "the new invoice"), ("gate 4", "gate 9")],
+    [
+        ("chef Bruno", "chef Anton"),
+        ("the old invoice", "the new invoice"),
+        ("gate 4", "gate 9"),
+        ("the wooden ladder", "the metal ladder"),
+    ],
 )
 def test_what_is_told_apart_stays_apart(each_resolver, first, second):
     turns = f"Tell me about {first}.", "Sure, one moment.", f"Now tell me about {second}."
