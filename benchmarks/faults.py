@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 
 from dialcoref import Client, Resolver, UnavailableError
-from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.reading import parse_document
 from dialcoref.ua_format.writing import document_text
 from tests.support import COMMAND, Process, Redis, Server, chat, small_talk
 

@@ -12,7 +12,7 @@ from collections import Counter
 from random import Random
 
 from dialcoref import FormatError, read_documents
-from dialcoref.ua_format.files import FORMATS, READABLE, read_stream
+from dialcoref.ua_format.reading import FORMATS, READABLE, read_stream
 from dialcoref.ua_format.writing import STREAMED, document_text
 from tests.support import ROOT
 from tests.ua_format.test_importers import LAYOUTS, OTHER_EXPORTS

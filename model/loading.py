@@ -26,7 +26,7 @@ from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
 from dialcoref.model.store.folder import ModelFolder
 from dialcoref.model.store.pretrained import TOKENIZER
-from dialcoref.ua_format.chat_logs import from_messages
+from dialcoref.ua_format.chats.logs import from_messages
 from dialcoref.ua_format.document import Document
 
 DEVICES = ("auto", "cpu", "cuda")

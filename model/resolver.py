@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.rewriting.chat import Chat, context_strings
 from dialcoref.model.rewriting.result import Rewrite
-from dialcoref.ua_format.chat_logs import ChatLog, from_messages, parse_messages
+from dialcoref.ua_format.chats.logs import ChatLog, from_messages, parse_messages
 from dialcoref.ua_format.document import Document
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from dialcoref.ua_format.document import Document, parts_of
-from dialcoref.ua_format.files import FORMATS, parse_document
 from dialcoref.ua_format.layers import deixis_links
+from dialcoref.ua_format.reading import FORMATS, parse_document
 from dialcoref.ua_format.writing import document_text
 
 _JSON = {"json", "jsonl"}

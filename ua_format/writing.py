@@ -12,11 +12,11 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
+from dialcoref.ua_format.corpora import chat_json, conll_ua
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.exports import brat, table
-from dialcoref.ua_format.files import FORMATS, FilePath, parse_document
-from dialcoref.ua_format.formats import chat_json, conll_ua
+from dialcoref.ua_format.reading import FORMATS, FilePath, parse_document
 
 EXTENSIONS = {name: format.EXTENSIONS for name, format in FORMATS.items()} | {
     "csv": (".csv",),

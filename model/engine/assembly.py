@@ -12,7 +12,7 @@ from typing import NamedTuple
 from dialcoref.model.engine.findings import Finding, Resolution, entity_id
 from dialcoref.model.english.lexicon import Form, form_of, name_key, speaker_keys
 from dialcoref.model.english.naming import best_mention, entity_name
-from dialcoref.ua_format.answer import Mention, OffsetCounter, described_mention, mention_at
+from dialcoref.ua_format.chats.answer import Mention, OffsetCounter, described_mention, mention_at
 from dialcoref.ua_format.document import Bridge, Document, Entity, Span
 from dialcoref.ua_format.layers import Deixis, deixis_entities
 

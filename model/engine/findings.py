@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 from zlib import crc32
 
-from dialcoref.ua_format.answer import (
+from dialcoref.ua_format.chats.answer import (
     Candidate,
     Explanation,
     Mention,

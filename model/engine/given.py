@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from dialcoref.model.engine.findings import Finding
+from dialcoref.ua_format.corpora import conll_ua
 from dialcoref.ua_format.document import Document, reading_order
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.formats import conll_ua
 
 
 def given_mentions(document: Document) -> list[Finding]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from dialcoref.model.english.lexicon import DEMONSTRATIVES, FUNCTION_WORDS, Form, form_of, plain
+from dialcoref.ua_format.chats.messages import plain_text
 from dialcoref.ua_format.document import Document, Span
-from dialcoref.ua_format.messages import plain_text
 
 _LONG_NAME_WORDS = 10
 _TELLING_LETTERS = 20  # Keeps the cache's keys small.

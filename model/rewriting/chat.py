@@ -6,10 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from dialcoref.ua_format.answer import Units
-from dialcoref.ua_format.chat_logs import MessageError
+from dialcoref.ua_format.chats.answer import Units
+from dialcoref.ua_format.chats.logs import MessageError
+from dialcoref.ua_format.chats.messages import Message, as_messages, build_document
 from dialcoref.ua_format.document import UNTITLED, Document, Sentence
-from dialcoref.ua_format.messages import Message, as_messages, build_document
 
 
 def context_strings(context: str | Iterable[str]) -> list[str]:

@@ -24,8 +24,8 @@ from dialcoref.model.rewriting.script import Piece
 from dialcoref.model.rewriting.second_opinion import checked
 from dialcoref.model.rewriting.wording import Wording
 from dialcoref.model.store.manifest import RewriterManifest
+from dialcoref.ua_format.chats.messages import place_of
 from dialcoref.ua_format.document import Place
-from dialcoref.ua_format.messages import place_of
 
 _MOST_STRETCHES = 6
 _POINTING = (Form.HE, Form.SHE, Form.IT, Form.THEY, Form.THIS, Form.THESE)

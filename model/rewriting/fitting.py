@@ -8,8 +8,8 @@ from dialcoref.model.rewriting.cues import Cues
 from dialcoref.model.rewriting.decoding import Proposal
 from dialcoref.model.rewriting.script import FIRST_SPAN, Piece
 from dialcoref.model.rewriting.wording import Wording
+from dialcoref.ua_format.chats.messages import place_of
 from dialcoref.ua_format.document import Place
-from dialcoref.ua_format.messages import place_of
 
 _ALWAYS_POSSESSIVE = frozenset({"his", "hers", "its", "their", "theirs"})
 _NEVER_POSSESSIVE = frozenset("he him she it they them this that these those there".split())

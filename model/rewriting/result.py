@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.ua_format.answer import OffsetCounter
+from dialcoref.ua_format.chats.answer import OffsetCounter
+from dialcoref.ua_format.chats.messages import place_of
 from dialcoref.ua_format.document import Place, Span
-from dialcoref.ua_format.messages import place_of
 
 Verdict = Literal["standalone", "rewritten", "unsure"]
 

@@ -9,8 +9,8 @@ from dialcoref.model.english.lexicon import DEMONSTRATIVES, FUNCTION_WORDS, Form
 from dialcoref.model.english.naming import best_mention, leans_on_context, without_possessive
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.result import Change, Doubt, Rewrite, Suggestion, outcome
+from dialcoref.ua_format.chats.messages import place_of, plain_text
 from dialcoref.ua_format.document import Document, Entity, Place, Sentence, Span, reading_order
-from dialcoref.ua_format.messages import place_of, plain_text
 
 _PERSONAL = (Form.HE, Form.SHE, Form.IT, Form.THEY)
 _THIRD_PERSON = (*_PERSONAL, Form.THIS, Form.THESE)

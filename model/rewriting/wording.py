@@ -9,8 +9,8 @@ from dialcoref.model.english.lexicon import ARTICLES, FUNCTION_WORDS, Form, form
 from dialcoref.model.english.naming import without_possessive
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.entities import Entities
+from dialcoref.ua_format.chats.messages import plain_text
 from dialcoref.ua_format.document import Span
-from dialcoref.ua_format.messages import plain_text
 
 _PAIRED = {'"': '"', "“": "”", "(": ")", "[": "]", "‘": "’"}
 _FIRST_PERSON = frozenset("i me my mine myself we us our ours".split())

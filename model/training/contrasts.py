@@ -10,7 +10,7 @@ from random import Random
 
 from dialcoref.model.training.patterns import filled
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.reading import parse_document
 
 _SPEAKERS = (("user", "assistant"), ("user", "assistant"), ("A", "B"), ("Customer", "Agent"))
 _PERSON = re.compile(r"\b(?:(I|[Mm]y|me|mine)|[Yy]our?)\b")

@@ -21,7 +21,7 @@ from dialcoref.model.training.layers.gum import read_gumbridge, with_layers
 from dialcoref.model.training.recipe import Corpus
 from dialcoref.model.training.trees import ParsedDocument, read_treebank
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import read_stream
+from dialcoref.ua_format.reading import read_stream
 
 
 def _read(path: Path, corpus: Corpus) -> Iterator[Document]:

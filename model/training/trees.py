@@ -9,10 +9,10 @@ from itertools import islice
 from typing import IO
 
 from dialcoref.model.errors import ModelError
+from dialcoref.ua_format.corpora import corefud
 from dialcoref.ua_format.document import Document, Span
 from dialcoref.ua_format.errors import quoted
-from dialcoref.ua_format.files import read_stream
-from dialcoref.ua_format.formats import corefud
+from dialcoref.ua_format.reading import read_stream
 
 ROOT = -1
 _COLUMNS = 10

@@ -25,10 +25,10 @@ from dialcoref.service.api.problems import Kind, Problem, over_limit, overloaded
 from dialcoref.service.api.scheduler import Scheduler
 from dialcoref.service.api.schemas import DialogueRequest
 from dialcoref.service.settings import Settings
-from dialcoref.ua_format.chat_logs import LOG_KEYS, MessageError, log_in, parse_messages
+from dialcoref.ua_format.chats.logs import LOG_KEYS, MessageError, log_in, parse_messages
+from dialcoref.ua_format.chats.messages import Message
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import TooLongError
-from dialcoref.ua_format.messages import Message
 
 Body = TypeVar("Body")
 _LARGEST_BODIES_AT_ONCE = 32

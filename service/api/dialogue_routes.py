@@ -8,8 +8,8 @@ from dialcoref.model.rewriting.chat import Chat
 from dialcoref.service.api.backend import backend_of
 from dialcoref.service.api.bodies import AnyRequest
 from dialcoref.service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
+from dialcoref.ua_format.chats.messages import build_document
 from dialcoref.ua_format.document import UNTITLED, Document
-from dialcoref.ua_format.messages import build_document
 
 
 @post("/v1/resolve", status_code=200)

@@ -18,7 +18,7 @@ from dialcoref.service.api.schemas import (
 )
 from dialcoref.service.api.uploads import FIELDS
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.chat_logs import LOG_KEYS
+from dialcoref.ua_format.chats.logs import LOG_KEYS
 
 Json = dict[str, Any]
 

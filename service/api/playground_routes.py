@@ -19,7 +19,7 @@ from dialcoref.service.playground import page, view
 from dialcoref.service.playground.corrections import Corrected, SavedFile, corrected, saved_files
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import EXTENSIONS
 
 

@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.salience.engine import Salience
 from dialcoref.service.settings import Limits
-from dialcoref.ua_format.answer import (
+from dialcoref.ua_format.chats.answer import (
     BridgeAnswer,
     DeixisAnswer,
     EntityAnswer,

@@ -12,8 +12,8 @@ from dialcoref.service.api.problems import Kind, Problem, over_limit
 from dialcoref.service.jobs.store import NewJob
 from dialcoref.service.settings import Limits
 from dialcoref.ua_format.errors import FormatError, TooLongError, quoted
-from dialcoref.ua_format.files import READABLE, read_stream
-from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.reading import READABLE, read_stream
+from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import STREAMED, check_room, file_header
 
 FIELDS = {

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialcoref.model.engine.given import with_mentions
+from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, UnknownFormatError
 from dialcoref.ua_format.exports import brat
-from dialcoref.ua_format.files import FORMATS, NO_COLUMNS, layout_of, read_documents
-from dialcoref.ua_format.formats import jsonl
-from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.reading import FORMATS, NO_COLUMNS, layout_of, read_documents
+from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import EXTENSIONS, brat_text, format_for_extension
 
 # These say nothing about a format, so a file of that name keeps its input's.

@@ -11,7 +11,7 @@ import typer
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import complain, progress_bar, say
 from dialcoref.service.cli.options import option
-from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.transcripts.turns import Columns
 
 
 def annotate(

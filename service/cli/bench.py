@@ -15,10 +15,10 @@ from rich.table import Table
 
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import out, say, warn
+from dialcoref.ua_format.chats.messages import Message, build_document, turns_as_messages
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.files import read_documents
-from dialcoref.ua_format.messages import Message, build_document, turns_as_messages
+from dialcoref.ua_format.reading import read_documents
 from dialcoref.ua_format.writing import write_documents
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from dialcoref.ua_format.files import READABLE
+from dialcoref.ua_format.reading import READABLE
 from dialcoref.ua_format.writing import EXTENSIONS
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from dialcoref.service.cli.console import say
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import STANDARD_INPUT, read_stream
-from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.reading import STANDARD_INPUT, read_stream
 from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.transcripts.turns import Columns
 
 
 def read_input(file: Path | None, format: str | None, columns: Columns) -> list[Document]:

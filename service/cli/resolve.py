@@ -16,11 +16,11 @@ from dialcoref.service.cli import options
 from dialcoref.service.cli.console import out, safe
 from dialcoref.service.cli.reading import read_input
 from dialcoref.service.cli.rewrite import chat_of, show_rewrite
+from dialcoref.ua_format.chats.messages import as_messages, plain_text
 from dialcoref.ua_format.document import Document, reading_order
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.importers.turns import Columns
 from dialcoref.ua_format.layers import deixis_links
-from dialcoref.ua_format.messages import as_messages, plain_text
+from dialcoref.ua_format.transcripts.turns import Columns
 
 _COLOURS = ("cyan", "magenta", "green", "yellow", "blue", "red")
 

@@ -11,13 +11,13 @@ import msgspec
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import out, safe, warn
 from dialcoref.service.cli.reading import read_input
-from dialcoref.ua_format.answer import Units
-from dialcoref.ua_format.chat_logs import parse_messages
+from dialcoref.ua_format.chats.answer import Units
+from dialcoref.ua_format.chats.logs import parse_messages
+from dialcoref.ua_format.chats.messages import as_messages
+from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.formats import jsonl
-from dialcoref.ua_format.importers.turns import Columns
-from dialcoref.ua_format.messages import as_messages
+from dialcoref.ua_format.transcripts.turns import Columns
 
 if TYPE_CHECKING:
     from dialcoref.model.rewriting.chat import Chat

@@ -15,7 +15,7 @@ from dialcoref.service.cli import options
 from dialcoref.service.cli.console import out, warn
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.files import read_documents
+from dialcoref.ua_format.reading import read_documents
 from dialcoref.ua_format.scoring import bootstrap, links, scorer
 
 Key = Annotated[Path, typer.Argument(help="The gold annotation.")]

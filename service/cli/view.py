@@ -11,9 +11,9 @@ import typer
 from dialcoref.service.cli import options
 from dialcoref.service.cli.reading import read_input
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.files import read_documents
-from dialcoref.ua_format.importers.turns import Columns
+from dialcoref.ua_format.reading import read_documents
 from dialcoref.ua_format.scoring.scorer import differing_words, paired_documents
+from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import atomic_output, encode
 
 

@@ -13,7 +13,7 @@ from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.client import calls
 from dialcoref.service.client.errors import UnavailableError
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.chat_logs import ChatLog
+from dialcoref.ua_format.chats.logs import ChatLog
 from dialcoref.ua_format.document import Document
 
 

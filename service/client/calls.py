@@ -25,11 +25,11 @@ from dialcoref.service.client.errors import (
     UnavailableError,
 )
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.chat_logs import ChatLog, parse_messages
+from dialcoref.ua_format.chats.logs import ChatLog, parse_messages
+from dialcoref.ua_format.chats.messages import as_messages, build_document
+from dialcoref.ua_format.chats.placed_annotation import PlacedLinks, PlacedMention
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Span, reading_order
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.messages import as_messages, build_document
-from dialcoref.ua_format.placed_annotation import PlacedLinks, PlacedMention
 
 Answer = TypeVar("Answer")
 _TRANSIENT = (408, 429, 502, 503, 504)

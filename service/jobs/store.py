@@ -31,7 +31,7 @@ from redis.retry import Retry
 from dialcoref.service.jobs import scripts
 from dialcoref.service.jobs.status import DocumentError, Job, Status
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import FORMATS, named, parse_document
+from dialcoref.ua_format.reading import FORMATS, named, parse_document
 from dialcoref.ua_format.writing import document_text, encode
 
 PREFIX = "dialcoref:v1"

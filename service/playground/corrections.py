@@ -11,12 +11,12 @@ from pathlib import PurePath
 from msgspec import Struct
 
 from dialcoref.model.english.naming import best_mention, entity_name
+from dialcoref.ua_format.chats.messages import as_messages, span_at
+from dialcoref.ua_format.corpora.base import EntityBuilder
 from dialcoref.ua_format.document import Bridge, Document, Entity, Span, crossing_spans
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.exports import brat
-from dialcoref.ua_format.formats.base import EntityBuilder
 from dialcoref.ua_format.layers import Deixis, deixis_entities
-from dialcoref.ua_format.messages import as_messages, span_at
 from dialcoref.ua_format.writing import EXTENSIONS, write_stream
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from dialcoref.service.playground.view import View
-from dialcoref.ua_format.files import READABLE, read_documents
+from dialcoref.ua_format.reading import READABLE, read_documents
 from dialcoref.ua_format.writing import EXTENSIONS
 
 _HERE = Path(__file__).parent

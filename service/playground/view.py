@@ -10,19 +10,19 @@ from msgspec import Struct
 from dialcoref.model.engine.findings import Finding, Resolution, Weighing
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.api.schemas import ResolveAnswer, ResolveRequest, resolve_answer
-from dialcoref.ua_format.answer import (
+from dialcoref.ua_format.chats.answer import (
     EntityAnswer,
     Mention,
     describe_entities,
     describe_links,
 )
+from dialcoref.ua_format.chats.messages import as_messages
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.files import read_stream
-from dialcoref.ua_format.importers.turns import Columns
-from dialcoref.ua_format.messages import as_messages
+from dialcoref.ua_format.reading import read_stream
 from dialcoref.ua_format.scoring.links import links, pronoun_accuracy
 from dialcoref.ua_format.scoring.scorer import score
 from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import encode
 
 

@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from dialcoref import read_documents
-from dialcoref.ua_format.answer import describe_entities
-from dialcoref.ua_format.messages import as_messages
+from dialcoref.ua_format.chats.answer import describe_entities
+from dialcoref.ua_format.chats.messages import as_messages
 from dialcoref.ua_format.writing import EXTENSIONS
 from tests.support import (
     COMMAND,

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from dialcoref import Entity, FormatError, read_documents, write_documents
-from dialcoref.ua_format.files import read_stream
+from dialcoref.ua_format.reading import read_stream
 from dialcoref.ua_format.writing import document_text
 
 HEADER = (

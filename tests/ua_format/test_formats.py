@@ -15,8 +15,8 @@ from dialcoref import (
     write_documents,
 )
 from dialcoref.ua_format.document import crossing_spans, reading_order
-from dialcoref.ua_format.files import FORMATS, read_stream
 from dialcoref.ua_format.losses import conversion_losses
+from dialcoref.ua_format.reading import FORMATS, read_stream
 from dialcoref.ua_format.writing import document_text, write_stream
 
 ODD_WORDS = ["_", "(", ")", "#", ";)", "é", "🎉", "|", "{", "\\", "1", "-", "n't", "a=b", '"']

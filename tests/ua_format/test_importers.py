@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialcoref import FormatError, read_documents
-from dialcoref.ua_format.files import read_stream
-from dialcoref.ua_format.importers.turns import Columns
-from dialcoref.ua_format.messages import as_messages
+from dialcoref.ua_format.chats.messages import as_messages
+from dialcoref.ua_format.reading import read_stream
+from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import document_text
 
 TURNS = [("Ida Roy", "I sent it, twice."), ("Max", "Did he say: no?"), ("Ida Roy", "He did.")]

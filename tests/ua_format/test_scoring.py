@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from dialcoref import FormatError, read_documents, score
-from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.reading import parse_document
 from dialcoref.ua_format.scoring import bootstrap, links
 
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialcoref import from_messages
+from dialcoref.ua_format.chats.messages import Message, build_document, place_of, plain_text
 from dialcoref.ua_format.errors import TooLongError
-from dialcoref.ua_format.messages import Message, build_document, place_of, plain_text
 
 
 def document(text):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from dialcoref import Entity, from_messages, read_documents, score, write_documents
-from dialcoref.ua_format.files import FORMATS
+from dialcoref.ua_format.reading import FORMATS
 from tests.support import chat
 
 DOCUMENT = from_messages(

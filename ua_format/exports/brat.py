@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from dialcoref.ua_format.chats.messages import as_messages, place_of
+from dialcoref.ua_format.corpora.base import one_cell, one_line
 from dialcoref.ua_format.document import Document, Span, parts_of
-from dialcoref.ua_format.formats.base import one_cell, one_line
 from dialcoref.ua_format.layers import bridges_among, deixis_links
-from dialcoref.ua_format.messages import as_messages, place_of
 
 NAME = "brat"
 # Each is one character, so offsets hold. brat cuts annotations at line breaks.

@@ -7,11 +7,11 @@ import io
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from dialcoref.ua_format.answer import OffsetCounter, mention_at
+from dialcoref.ua_format.chats.answer import OffsetCounter, mention_at
+from dialcoref.ua_format.chats.messages import as_messages, plain_text
+from dialcoref.ua_format.corpora.base import BYTE_ORDER_MARK
 from dialcoref.ua_format.document import Document, reading_order
-from dialcoref.ua_format.formats.base import BYTE_ORDER_MARK
 from dialcoref.ua_format.layers import bridges_among, deixis_links
-from dialcoref.ua_format.messages import as_messages, plain_text
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 _HEADINGS = "document turn speaker time text start end entity name confidence".split()

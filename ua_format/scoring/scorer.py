@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal, get_args
 
+from dialcoref.ua_format.corpora.base import duplicates
 from dialcoref.ua_format.document import UNTITLED, Document, Span
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats.base import duplicates
 from dialcoref.ua_format.scoring import bridging, metrics
 from dialcoref.ua_format.scoring.clusters import Cluster, clusters_of, non_referring_of
 from dialcoref.ua_format.scoring.head_matching import aligned

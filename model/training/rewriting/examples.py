@@ -23,8 +23,8 @@ from dialcoref.model.training.checkpoints import OnStep
 from dialcoref.model.training.recipe import Corpus, Stage
 from dialcoref.model.training.rewriting.alignment import Step, Target, align, without_asides
 from dialcoref.model.training.rewriting.pairs import UNKNOWN, LabelledChat
+from dialcoref.ua_format.chats.messages import Message
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.messages import Message
 
 IGNORED = -100
 _SHORTEST_WINDOW_SHARE = 0.45

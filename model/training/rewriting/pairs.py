@@ -15,10 +15,10 @@ from dialcoref.model.training.files import is_chosen, matching_files
 from dialcoref.model.training.recipe import Corpus
 from dialcoref.model.training.rewriting import drills, public_sets
 from dialcoref.model.training.rewriting.public_sets import Turn
-from dialcoref.ua_format.chat_logs import parse_messages
+from dialcoref.ua_format.chats.logs import parse_messages
+from dialcoref.ua_format.chats.messages import Message
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.files import read_json_lines
-from dialcoref.ua_format.messages import Message
+from dialcoref.ua_format.reading import read_json_lines
 
 UNKNOWN = "…"
 """In a rewrite, for words that the turn needs and the history lacks."""

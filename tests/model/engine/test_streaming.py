@@ -6,7 +6,7 @@ from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.service.api.scheduler import Scheduler
-from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.reading import parse_document
 from dialcoref.ua_format.writing import document_text
 from tests.support import chat, small_talk
 

@@ -20,8 +20,8 @@ from dialcoref.model.training.corpora import read_corpus
 from dialcoref.model.training.layers.measure import head_accuracy
 from dialcoref.model.training.recipe import load_recipe
 from dialcoref.ua_format.document import Discontinuous
-from dialcoref.ua_format.files import parse_document
 from dialcoref.ua_format.layers import deixis_links
+from dialcoref.ua_format.reading import parse_document
 from dialcoref.ua_format.writing import document_text
 from tests.support import ROOT, chat, run, small_talk
 from tests.ua_format.test_layers import validator_errors

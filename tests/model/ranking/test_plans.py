@@ -8,7 +8,7 @@ from dialcoref import from_messages
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.ranking.plans import Planner
 from dialcoref.service.api.schemas import ResolveRequest, resolve_answer
-from dialcoref.ua_format.answer import describe_entities
+from dialcoref.ua_format.chats.answer import describe_entities
 from tests.model.ranking.test_windows import cutter_with
 from tests.support import chat, small_talk
 

@@ -6,7 +6,7 @@ import pytest
 
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.rules import rewrite
-from dialcoref.ua_format.files import parse_document
+from dialcoref.ua_format.reading import parse_document
 
 
 def rewritten(transcript, confidences=None, threshold=0.5):

@@ -8,8 +8,8 @@ from dialcoref.model.training.layers.trainer import LayerTrainer
 from dialcoref.model.training.recipe import load_recipe
 from dialcoref.model.training.trees import read_treebank
 from dialcoref.ua_format.document import Bridge
-from dialcoref.ua_format.files import parse_document
 from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
+from dialcoref.ua_format.reading import parse_document
 from tests.model.training.test_recipes import GUM_STYLE
 
 TEXT = """# entities = inline

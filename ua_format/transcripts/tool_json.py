@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from dialcoref.ua_format.chat_logs import LOG_KEYS
+from dialcoref.ua_format.chats.logs import LOG_KEYS
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.importers.turns import (
+from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
     Input,

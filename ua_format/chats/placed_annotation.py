@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from dialcoref.ua_format.chats.messages import span_at
 from dialcoref.ua_format.document import Bridge, Document, Entity, Span, joined, words_of
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.layers import Deixis, deixis_entities
-from dialcoref.ua_format.messages import span_at
 
 
 class _Offsets(Struct):

@@ -6,18 +6,18 @@ import json
 from collections.abc import Iterator
 
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.importers import exports, labelled, linguistic, subtitles, tables
-from dialcoref.ua_format.importers.turns import Importer, Input
+from dialcoref.ua_format.transcripts import labelled, linguistic, subtitles, tables, tool_json
+from dialcoref.ua_format.transcripts.turns import Importer, Input
 
 # Each is tried in this order, the more telling signs first.
 JSON_IMPORTERS: dict[str, Importer] = {
-    "chatgpt": exports.CHATGPT,
-    "claude": exports.CLAUDE,
-    "slack": exports.SLACK,
-    "whisper": exports.WHISPER,
-    "convokit": exports.CONVOKIT,
-    "dialogue-list": exports.DIALOGUES,
-    "message-lines": exports.MESSAGE_LINES,
+    "chatgpt": tool_json.CHATGPT,
+    "claude": tool_json.CLAUDE,
+    "slack": tool_json.SLACK,
+    "whisper": tool_json.WHISPER,
+    "convokit": tool_json.CONVOKIT,
+    "dialogue-list": tool_json.DIALOGUES,
+    "message-lines": tool_json.MESSAGE_LINES,
 }
 TEXT_IMPORTERS: dict[str, Importer] = {
     "webvtt": subtitles.WEBVTT,

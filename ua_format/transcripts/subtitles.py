@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from dialcoref.ua_format.formats import speakers
-from dialcoref.ua_format.importers.turns import (
+from dialcoref.ua_format.corpora import speakers
+from dialcoref.ua_format.transcripts.stamps import TIME
+from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
     Input,
@@ -16,7 +17,6 @@ from dialcoref.ua_format.importers.turns import (
     dialogue,
     joined_cues,
 )
-from dialcoref.ua_format.stamps import TIME
 
 _TIMING = re.compile(rf"({TIME})[ \t]*-->[ \t]*{TIME}(?:[ \t]+\w+:\S+)*")
 _IDENTIFIER = re.compile(r"\d+|[\w/-]*\d[\w/-]*")

@@ -12,12 +12,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from dialcoref.ua_format.chats.messages import Message, build_document, span_at, turns_as_messages
+from dialcoref.ua_format.corpora import base, speakers
+from dialcoref.ua_format.corpora.speakers import label
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, reading_order
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base, speakers
-from dialcoref.ua_format.formats.speakers import label
-from dialcoref.ua_format.messages import Message, build_document, span_at, turns_as_messages
-from dialcoref.ua_format.stamps import STAMP, bare
+from dialcoref.ua_format.transcripts.stamps import STAMP, bare
 
 NAME = "transcript"
 EXTENSIONS: tuple[str, ...] = (".txt",)

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from dialcoref.ua_format.formats import base
+from dialcoref.ua_format.corpora import base
 
 Dialogue = dict[str, Any]
 """As a line of JSON Lines."""

@@ -8,14 +8,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
+from dialcoref.ua_format.corpora import base
+from dialcoref.ua_format.corpora.markables import Markables, read_bridges, with_types, written_cells
 from dialcoref.ua_format.document import (
     UNTITLED,
     Document,
     Source,
 )
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
-from dialcoref.ua_format.formats.markables import Markables, read_bridges, with_types, written_cells
 
 NAME = "conll-ua"
 EXTENSIONS: tuple[str, ...] = (".conllua",)

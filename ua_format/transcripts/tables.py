@@ -9,7 +9,8 @@ from statistics import mean
 from typing import NamedTuple
 
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.importers.turns import (
+from dialcoref.ua_format.transcripts.stamps import STAMP
+from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
     Input,
@@ -17,7 +18,6 @@ from dialcoref.ua_format.importers.turns import (
     dialogue,
     joined_cues,
 )
-from dialcoref.ua_format.stamps import STAMP
 
 # In order of preference, and as `_key` spells them.
 _HEADINGS = {

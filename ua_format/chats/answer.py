@@ -11,9 +11,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from dialcoref.ua_format.chats.messages import place_of, plain_text
 from dialcoref.ua_format.document import Discontinuous, Document, Entity, Place, Span
 from dialcoref.ua_format.layers import bridges_among, deixis_links
-from dialcoref.ua_format.messages import place_of, plain_text
 
 Units = Literal["codepoints", "utf16"]
 _TWO_UNITS = re.compile("[\U00010000-\U0010ffff]")

@@ -11,9 +11,7 @@ from itertools import chain, dropwhile, islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
-from dialcoref.ua_format.document import UNTITLED, Document
-from dialcoref.ua_format.errors import FormatError, TooLongError, UnknownFormatError, quoted
-from dialcoref.ua_format.formats import (
+from dialcoref.ua_format.corpora import (
     base,
     chat_json,
     conll2012,
@@ -23,10 +21,12 @@ from dialcoref.ua_format.formats import (
     speakers,
     transcript,
 )
-from dialcoref.ua_format.formats.detection import LINES_NEEDED, detect, json_format
-from dialcoref.ua_format.importers import registry
-from dialcoref.ua_format.importers.turns import Columns, Input
-from dialcoref.ua_format.stamps import DATE, STAMP
+from dialcoref.ua_format.corpora.detection import LINES_NEEDED, detect, json_format
+from dialcoref.ua_format.document import UNTITLED, Document
+from dialcoref.ua_format.errors import FormatError, TooLongError, UnknownFormatError, quoted
+from dialcoref.ua_format.transcripts import registry
+from dialcoref.ua_format.transcripts.stamps import DATE, STAMP
+from dialcoref.ua_format.transcripts.turns import Columns, Input
 
 FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "standard input"

@@ -8,9 +8,9 @@ from enum import Enum
 from itertools import groupby
 from typing import Any
 
+from dialcoref.ua_format.chats.messages import ContentPart, Message, build_document
 from dialcoref.ua_format.document import UNTITLED, Document
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.messages import ContentPart, Message, build_document
 
 ChatLog = Iterable[Any] | Mapping[str, Any]
 """Messages, or a request that holds them."""

@@ -14,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from statistics import mode
 from typing import NamedTuple
 
+from dialcoref.ua_format.corpora import base
 from dialcoref.ua_format.document import (
     Bridge,
     Document,
@@ -25,7 +26,6 @@ from dialcoref.ua_format.document import (
     words_of,
 )
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
 from dialcoref.ua_format.layers import bridges_among
 
 _NON_REFERRING = "-Pseudo"

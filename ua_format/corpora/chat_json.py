@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
+from dialcoref.ua_format.corpora import base, jsonl
 from dialcoref.ua_format.document import Document, Source
-from dialcoref.ua_format.formats import base, jsonl
 
 NAME = "json"
 EXTENSIONS: tuple[str, ...] = (".json",)

@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from dialcoref.ua_format.corpora import base
 from dialcoref.ua_format.document import Bridge, Document, Entity, Span, joined, parts_of
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
 from dialcoref.ua_format.layers import ENTITY_TYPES, bridges_among, head_or_guess
 
 FIELDS = "eid-etype-head-other"

@@ -13,18 +13,18 @@ from typing import Any
 
 import msgspec
 
-from dialcoref.ua_format.answer import describe_entities, describe_links
-from dialcoref.ua_format.chat_logs import log_in, parse_messages
-from dialcoref.ua_format.document import UNTITLED, Document, Source, Span
-from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
-from dialcoref.ua_format.messages import (
+from dialcoref.ua_format.chats.answer import describe_entities, describe_links
+from dialcoref.ua_format.chats.logs import log_in, parse_messages
+from dialcoref.ua_format.chats.messages import (
     Message,
     as_messages,
     build_document,
     turns_as_messages,
 )
-from dialcoref.ua_format.placed_annotation import PlacedLinks, PlacedMention
+from dialcoref.ua_format.chats.placed_annotation import PlacedLinks, PlacedMention
+from dialcoref.ua_format.corpora import base
+from dialcoref.ua_format.document import UNTITLED, Document, Source, Span
+from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.words import Offsets
 
 NAME = "jsonl"

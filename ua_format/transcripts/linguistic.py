@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.importers.turns import (
+from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
     Input,

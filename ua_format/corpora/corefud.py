@@ -9,10 +9,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from dialcoref.ua_format.corpora import base
+from dialcoref.ua_format.corpora.corefud_mentions import FIELDS, Mentions, misc_items
 from dialcoref.ua_format.document import UNTITLED, Document, Source
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
-from dialcoref.ua_format.formats.corefud_mentions import FIELDS, Mentions, misc_items
 
 NAME = "corefud"
 EXTENSIONS: tuple[str, ...] = (".conllu",)

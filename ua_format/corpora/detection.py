@@ -7,9 +7,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dialcoref.ua_format.chat_logs import LOG_KEYS
-from dialcoref.ua_format.errors import UnknownFormatError
-from dialcoref.ua_format.formats import (
+from dialcoref.ua_format.chats.logs import LOG_KEYS
+from dialcoref.ua_format.corpora import (
     base,
     chat_json,
     conll2012,
@@ -19,6 +18,7 @@ from dialcoref.ua_format.formats import (
     speakers,
     transcript,
 )
+from dialcoref.ua_format.errors import UnknownFormatError
 
 LINES_NEEDED = 200
 _NUMBERED_ROW = re.compile(r"\d+(?:[-.]\d+)?[ \t]+\S")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from dialcoref.ua_format.corpora import base
 from dialcoref.ua_format.document import UNTITLED, Document, Source, reading_order
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import base
 
 NAME = "conll-2012"
 EXTENSIONS: tuple[str, ...] = (".conll", ".v4_gold_conll", ".gold_conll", ".v4_auto_conll")

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dialcoref.ua_format.corpora import speakers
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.formats import speakers
-from dialcoref.ua_format.importers.turns import (
+from dialcoref.ua_format.transcripts.stamps import DATE, STAMP, TIME, bare
+from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
     Input,
@@ -17,7 +18,6 @@ from dialcoref.ua_format.importers.turns import (
     dialogue,
     joined_cues,
 )
-from dialcoref.ua_format.stamps import DATE, STAMP, TIME, bare
 
 _TITLE_LINES = 8
 _NAME = r"(?P<name>[^\s:\[\]<>][^:\[\]<>\t]{0,59}?)"

@@ -1,0 +1,1 @@
+"""Chat logs, their messages, and the JSON answer with offsets into them."""
