@@ -75,6 +75,18 @@ def test_brats_offsets_fit_its_text(tmp_path):
     assert rows[-1] == ["R2", "Coreference Arg1:T5 Arg2:T4"]
 
 
+def test_control_characters_reach_no_table_and_no_brat_file(tmp_path):
+    said = from_messages(chat(("A\x1b]0;x\x07", "\0 my\x1b[31m cat\x9b sat")), id="d\x1b")
+    marked = said.with_entities([Entity("e", ((0, 2),), type="ani\0mal")])
+    for name in ("a.csv", "a.tsv", "a.ann"):
+        write_documents([marked], tmp_path / name)
+    written = {path.name: path.read_text("utf-8-sig") for path in tmp_path.iterdir()}
+    assert all("".join(text.split()).isprintable() for text in written.values())
+    _, place, shown = written["a.ann"].splitlines()[0].split("\t")
+    start, end = map(int, place.split()[1:])
+    assert written["a.txt"][start:end] == shown == "my\ufffd[31m cat"
+
+
 def test_a_file_that_is_being_written_has_no_name_that_a_kill_could_leave(tmp_path):
     def documents():
         yield DOCUMENT

@@ -9,11 +9,16 @@ from collections.abc import Iterable, Iterator
 from dialcoref.ua_format.chats.messages import as_messages, place_of
 from dialcoref.ua_format.corpora.base import one_cell, one_line
 from dialcoref.ua_format.document import Document, Span, parts_of
+from dialcoref.ua_format.exports.controls import without_controls
 from dialcoref.ua_format.layers import bridges_among, deixis_links
 
 NAME = "brat"
 # Each is one character, so offsets hold. brat cuts annotations at line breaks.
-_LINE_BREAKS = re.compile("[\t\r\n\v\f\x1c-\x1e\x85\u2028\u2029\ud800-\udfff]")
+_LINE_BREAKS = re.compile("[\t\r\n\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+def _shown(text: str) -> str:
+    return without_controls(_LINE_BREAKS.sub(" ", text))
 
 
 class _Standoff:
@@ -28,13 +33,13 @@ class _Standoff:
 
     def add(self, document: Document) -> None:
         placed, starts = as_messages(document)[1], {}
-        self._write(f"# {one_line(_LINE_BREAKS.sub(' ', document.id))}")
+        self._write(f"# {one_line(_shown(document.id))}")
         for sentence in placed.sentences:
             place = placed.places[sentence.start]
             if place[:2] not in starts:
                 label = f"{one_line(sentence.speaker)}: " if sentence.speaker else ""
                 starts[place[:2]] = self._length + len(label)
-                self._write(_LINE_BREAKS.sub(" ", label + place.content))
+                self._write(_shown(label + place.content))
         self._placed, self._starts = placed, starts
         ids: dict[tuple[str, Span], str] = {}
         for entity in document.entities:
@@ -42,7 +47,7 @@ class _Standoff:
                 id = self._mark("Mention" if entity.referring else "NonReferring", span)
                 ids[entity.id, span] = id
                 if entity.type:
-                    self._add("A", f"Type {id} {one_cell(entity.type)}")
+                    self._add("A", f"Type {id} {one_cell(_shown(entity.type))}")
                 if span in document.heads and span[1] - span[0] > 1:
                     head = self._mark("Head", (document.heads[span], document.heads[span] + 1))
                     self._relate("HeadOf", head, id)
@@ -67,7 +72,7 @@ class _Standoff:
         offsets, texts = [], []
         for place in (place_of(self._placed, part) for part in parts_of(span)):
             start = self._starts[place[:2]] + place.start
-            texts.append(_LINE_BREAKS.sub(" ", place.content[place.start : place.end]))
+            texts.append(_shown(place.content[place.start : place.end]))
             offsets.append(f"{start} {start + len(texts[-1])}")
         return self._add("T", f"{kind} {';'.join(offsets)}\t{' '.join(texts)}")
 

@@ -11,6 +11,7 @@ from dialcoref.ua_format.chats.answer import OffsetCounter, mention_at
 from dialcoref.ua_format.chats.messages import as_messages, plain_text
 from dialcoref.ua_format.corpora.base import BYTE_ORDER_MARK
 from dialcoref.ua_format.document import Document, reading_order
+from dialcoref.ua_format.exports.controls import without_controls
 from dialcoref.ua_format.layers import bridges_among, deixis_links
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
@@ -20,11 +21,9 @@ _OPENS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "＝", "＋", "－", "＠")
 
 
 def _as_text(cell: object) -> object:
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip(" ").startswith(_OPENS_A_FORMULA)
-        else cell
-    )
+    if not isinstance(cell, str):
+        return cell
+    return "'" * cell.lstrip(" ").startswith(_OPENS_A_FORMULA) + without_controls(cell)
 
 
 def _lines(rows: Iterable[Iterable[object]], format: str) -> str:
