@@ -22,10 +22,10 @@ from dialcoref.ua_format.corpora import (
     transcript,
 )
 from dialcoref.ua_format.corpora.detection import LINES_NEEDED, detect, json_format
+from dialcoref.ua_format.corpora.stamps import DATE, STAMP
 from dialcoref.ua_format.document import UNTITLED, Document
 from dialcoref.ua_format.errors import FormatError, TooLongError, UnknownFormatError, quoted
 from dialcoref.ua_format.transcripts import registry
-from dialcoref.ua_format.transcripts.stamps import DATE, STAMP
 from dialcoref.ua_format.transcripts.turns import Columns, Input
 
 FilePath = str | os.PathLike[str]

@@ -22,8 +22,8 @@ from dialcoref.service.batch.patient import JobClient, JobError, QueueFullError
 from dialcoref.service.heap import settle_heap
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.losses import dropped_layers
-from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.exports.losses import dropped_layers
+from dialcoref.ua_format.transcripts.summary import Summary
 from dialcoref.ua_format.writing import check_room, write_file
 
 Failure = Exception | str

@@ -14,8 +14,8 @@ from dialcoref.service.cli import options
 from dialcoref.service.cli.console import say, warn
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.exports import table
-from dialcoref.ua_format.losses import conversion_losses
-from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.exports.losses import conversion_losses
+from dialcoref.ua_format.transcripts.summary import Summary
 from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import write_file
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from dialcoref.service.cli.console import say
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.reading import STANDARD_INPUT, read_stream
-from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.transcripts.summary import Summary
 from dialcoref.ua_format.transcripts.turns import Columns
 
 

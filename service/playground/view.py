@@ -21,7 +21,7 @@ from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.reading import read_stream
 from dialcoref.ua_format.scoring.links import links, pronoun_accuracy
 from dialcoref.ua_format.scoring.scorer import score
-from dialcoref.ua_format.summary import Summary
+from dialcoref.ua_format.transcripts.summary import Summary
 from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import encode
 

@@ -15,7 +15,7 @@ from dialcoref import (
     write_documents,
 )
 from dialcoref.ua_format.document import crossing_spans, reading_order
-from dialcoref.ua_format.losses import conversion_losses
+from dialcoref.ua_format.exports.losses import conversion_losses
 from dialcoref.ua_format.reading import FORMATS, read_stream
 from dialcoref.ua_format.writing import document_text, write_stream
 

@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from dialcoref import Document, Entity, Sentence, read_documents, score, write_documents
 from dialcoref.ua_format.document import Bridge, Discontinuous, joined
+from dialcoref.ua_format.exports.losses import conversion_losses
 from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
-from dialcoref.ua_format.losses import conversion_losses
 from dialcoref.ua_format.reading import parse_document
 from dialcoref.ua_format.writing import document_text
 from tests.support import run

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from dialcoref.ua_format.transcripts.stamps import STAMP
+from dialcoref.ua_format.corpora.stamps import STAMP
 
 LONGEST_NAME_WORDS = 5
 # Runs of spaces are possessive: shared out with the name, a long one would take minutes.

@@ -15,9 +15,9 @@ from itertools import takewhile
 from dialcoref.ua_format.chats.messages import Message, build_document, span_at, turns_as_messages
 from dialcoref.ua_format.corpora import base, speakers
 from dialcoref.ua_format.corpora.speakers import label
+from dialcoref.ua_format.corpora.stamps import STAMP, bare
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, reading_order
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.transcripts.stamps import STAMP, bare
 
 NAME = "transcript"
 EXTENSIONS: tuple[str, ...] = (".txt",)

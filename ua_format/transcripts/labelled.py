@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dialcoref.ua_format.corpora import speakers
+from dialcoref.ua_format.corpora.stamps import DATE, STAMP, TIME, bare
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.transcripts.stamps import DATE, STAMP, TIME, bare
 from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from dialcoref.ua_format.corpora import speakers
-from dialcoref.ua_format.transcripts.stamps import TIME
+from dialcoref.ua_format.corpora.stamps import TIME
 from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 from typing import NamedTuple
 
+from dialcoref.ua_format.corpora.stamps import STAMP
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.transcripts.stamps import STAMP
 from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
