@@ -18,6 +18,7 @@ from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.rewriting import rules
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.editor import Editor
+from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.runtime.hardware import has_gpu, usable_cores
 from dialcoref.model.runtime.integrity import KNOWN_SENTENCE
@@ -76,24 +77,33 @@ class LoadedModel:
     backend: Backend | None = None
     editor: Editor | None = None
 
-    def threshold(self, min_confidence: float | None, rules: bool = False) -> float:
-        """For rewriting: the caller's, else the model's own. An editor's is too low for rules."""
-        default = _RULES_MIN_CONFIDENCE if rules and self.editor else self.min_confidence
-        return default if min_confidence is None else min_confidence
+    @property
+    def unsure_below(self) -> float:
+        return self.editor.settings.unsure_below if self.editor else rules.UNSURE_BELOW
+
+    def thresholds(self, options: RewriteOptions, by_rules: bool = False) -> tuple[float, float]:
+        """`min_confidence` and `unsure_below`: the caller's, else the model's own.
+
+        An editor's do not suit the rules.
+        """
+        least, below = self.min_confidence, self.unsure_below
+        if by_rules and self.editor:
+            least, below = _RULES_MIN_CONFIDENCE, rules.UNSURE_BELOW
+        return (
+            least if options.min_confidence is None else options.min_confidence,
+            below if options.unsure_below is None else options.unsure_below,
+        )
 
     def resolve(self, document: Document, gold_mentions: bool = False) -> Resolution:
         return finish(self.engine, self.engine.begin(document, gold_mentions))
 
-    def rewrite(self, chat: Chat, min_confidence: float | None = None) -> Rewrite:
-        return self.rewrite_resolved(
-            chat.resolved(self.resolve(chat.document).document), min_confidence
-        )
+    def rewrite(self, chat: Chat, options: RewriteOptions = DEFAULT_OPTIONS) -> Rewrite:
+        return self.rewrite_resolved(chat.resolved(self.resolve(chat.document).document), options)
 
-    def rewrite_resolved(self, chat: Chat, min_confidence: float | None = None) -> Rewrite:
-        threshold = self.threshold(min_confidence)
+    def rewrite_resolved(self, chat: Chat, options: RewriteOptions = DEFAULT_OPTIONS) -> Rewrite:
         if self.editor:
-            return self.editor.read(chat, threshold).result()
-        return rules.rewrite(chat, threshold)
+            return self.editor.read(chat, *self.thresholds(options)).result()
+        return rules.rewrite(chat, *self.thresholds(options))
 
 
 def known_document() -> Document:

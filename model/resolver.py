@@ -8,8 +8,11 @@ from collections.abc import Iterable
 
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.rewriting.chat import Chat, context_strings
+from dialcoref.model.rewriting.fallback import AsyncFallback, Fallback, afall_back, fall_back
+from dialcoref.model.rewriting.options import RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.ua_format.chats.logs import ChatLog, from_messages, parse_messages
+from dialcoref.ua_format.chats.messages import Message, Whose
 from dialcoref.ua_format.document import Document
 
 
@@ -50,13 +53,26 @@ class Resolver:
         *,
         min_confidence: float | None = None,
         context: str | Iterable[str] = (),
+        unsure_below: float | None = None,
+        fallback: Fallback | None = None,
+        of: Whose = "last",
+        entities: bool = True,
     ) -> Rewrite:
-        """The last spoken message, made to stand alone.
+        """The last spoken message, or with `of="user"` the user's last, made to stand alone.
 
         `context` is text that the user can see but nobody said, such as the open page's title.
+        Below the confidence `unsure_below` the verdict is `unsure`. `fallback` is then called with
+        the spoken messages, and its string becomes the text.
         """
-        chat = Chat.of(parse_messages(messages), context_strings(context))
-        return self._model.rewrite(chat, min_confidence)
+        options = RewriteOptions(min_confidence, unsure_below, entities)
+        return fall_back(*self._rewrite(messages, context, of, options), fallback)
+
+    def _rewrite(
+        self, log: ChatLog, context: str | Iterable[str], of: Whose, options: RewriteOptions
+    ) -> tuple[Rewrite, list[Message]]:
+        messages = parse_messages(log)
+        chat = Chat.of(messages, context_strings(context), whose=of)
+        return self._model.rewrite(chat, options), messages
 
     async def aresolve(
         self, document: Document | ChatLog, *, gold_mentions: bool = False
@@ -70,8 +86,12 @@ class Resolver:
         *,
         min_confidence: float | None = None,
         context: str | Iterable[str] = (),
+        unsure_below: float | None = None,
+        fallback: AsyncFallback | None = None,
+        of: Whose = "last",
+        entities: bool = True,
     ) -> Rewrite:
-        """As `rewrite`, in a thread."""
-        return await asyncio.to_thread(
-            self.rewrite, messages, min_confidence=min_confidence, context=context
-        )
+        """As `rewrite`, in a thread. `fallback` may be async."""
+        options = RewriteOptions(min_confidence, unsure_below, entities)
+        rewrite, parsed = await asyncio.to_thread(self._rewrite, messages, context, of, options)
+        return await afall_back(rewrite, parsed, fallback)

@@ -8,7 +8,13 @@ from dataclasses import dataclass, replace
 
 from dialcoref.ua_format.chats.answer import Units
 from dialcoref.ua_format.chats.logs import MessageError
-from dialcoref.ua_format.chats.messages import Message, as_messages, build_document
+from dialcoref.ua_format.chats.messages import (
+    Message,
+    Whose,
+    as_messages,
+    build_document,
+    last_spoken,
+)
 from dialcoref.ua_format.document import UNTITLED, Document, Sentence
 
 
@@ -38,10 +44,13 @@ class Chat:
         context: Sequence[str] = (),
         units: Units = "codepoints",
         max_words: int | None = None,
+        whose: Whose = "last",
     ) -> Chat:
-        index = next((n for n in reversed(range(len(messages))) if messages[n].is_spoken), None)
+        """What follows the message to rewrite is left out."""
+        index = last_spoken(messages, whose)
+        history = () if index is None else messages[: index + 1]
         seen = [Message(content=text) for text in context]
-        document = build_document(UNTITLED, [*seen, *messages], max_words)
+        document = build_document(UNTITLED, [*seen, *history], max_words)
         last = Message(content="") if index is None else messages[index]
         return cls(document, len(seen), index, last, units)
 
@@ -56,7 +65,7 @@ class Chat:
 
     @property
     def speaker(self) -> str | None:
-        return self.message.name or self.message.role
+        return self.message.speaker
 
     @property
     def words(self) -> range:

@@ -52,6 +52,7 @@ class Editing:
     entities: Entities
     settings: RewriterManifest
     min_confidence: float
+    unsure_below: float
     unread: deque[Cues]
     passed_over: list[Place]
     """Where a long message points back, past the stretches that are read."""
@@ -74,7 +75,7 @@ class Editing:
             doubts += doubted
             confidences.append(confidence)
         doubts += map(Doubt, self.passed_over)
-        return outcome(self.chat, changes, doubts, prod(confidences))
+        return outcome(self.chat, changes, doubts, prod(confidences), self.unsure_below)
 
     def _judge(self, found: Draft, wording: Wording) -> tuple[list[Change], list[Doubt], float]:
         cues, changes, doubts = found.cues, [], []
@@ -114,10 +115,11 @@ class Editing:
                 changes.append(
                     Change(place, text, _entity(cues, proposal), proposal.confidence, sources)
                 )
-        if doubts:
-            return changes, doubts, (1 - found.need) * probability_right(found, self.settings)
         confidence = probability_right(found, self.settings)
-        if confidence < self.settings.unsure_below:
+        if doubts:  # At the model's own threshold, an edit left unmade is always `unsure`.
+            ceiling = max(0.0, self.settings.unsure_below - 0.001)
+            return changes, doubts, min(ceiling, (1 - found.need) * confidence)
+        if confidence < self.unsure_below:
             weakest = min((p for p in kept if p.copied), key=lambda p: p.confidence, default=None)
             doubts.append(Doubt(_stretch_place(cues), suggestions(weakest) if weakest else ()))
         return changes, doubts, confidence
@@ -127,7 +129,7 @@ class Editor:
     def __init__(self, backend: Backend, cutter: WindowCutter, settings: RewriterManifest) -> None:
         self._backend, self._cutter, self.settings = backend, cutter, settings
 
-    def begin(self, chat: Chat, min_confidence: float) -> Editing:
+    def begin(self, chat: Chat, min_confidence: float, unsure_below: float) -> Editing:
         """`chat` is resolved. Of a long message the ends are read, and what points back."""
         window, entities = self.settings.architecture.window, Entities(chat)
         parts = stretches(chat, self._cutter, window)
@@ -141,7 +143,9 @@ class Editor:
             for part in sorted(chosen, key=lambda part: part.start)
         )
         passed_over = [places[0] for part, places in pointers.items() if part not in chosen]
-        return Editing(chat, entities, self.settings, min_confidence, unread, passed_over)
+        return Editing(
+            chat, entities, self.settings, min_confidence, unsure_below, unread, passed_over
+        )
 
     @staticmethod
     def _pointing_back(chat: Chat, entities: Entities, part: range) -> list[Place]:
@@ -163,8 +167,9 @@ class Editor:
         work.unread.popleft()
         return 1
 
-    def read(self, chat: Chat, min_confidence: float) -> Editing:
-        work = self.begin(chat, min_confidence)
+    def read(self, chat: Chat, min_confidence: float, unsure_below: float | None = None) -> Editing:
+        unsure_below = self.settings.unsure_below if unsure_below is None else unsure_below
+        work = self.begin(chat, min_confidence, unsure_below)
         while work.remaining:
             self.advance([work])
         return work

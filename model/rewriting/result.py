@@ -13,6 +13,12 @@ from dialcoref.ua_format.chats.messages import place_of
 from dialcoref.ua_format.document import Place, Span
 
 Verdict = Literal["standalone", "rewritten", "unsure"]
+Kind = Literal["complete", "social", "follow_up", "about_answer", "unknown", "foreign"]
+UNSURE_KINDS: tuple[Kind, ...] = ("about_answer", "unknown", "foreign")
+
+
+def is_unsure(confidence: float, kind: Kind | None, unsure_below: float) -> bool:
+    return kind in UNSURE_KINDS or confidence < unsure_below
 
 
 class Stretch(Struct, kw_only=True, omit_defaults=True):
@@ -59,6 +65,8 @@ class Rewrite(Struct, kw_only=True):
     confidence: float
     edits: list[Edit]
     unresolved: list[Unresolved]
+    kind: Kind | None = None
+    source: Literal["model", "fallback"] = "model"
 
 
 class Change(NamedTuple):
@@ -84,11 +92,26 @@ def _changed_text(chat: Chat, changes: Sequence[Change]) -> str:
     return "\n".join("".join(pieces[part]) + text[done[part] :] for part, text in texts.items())
 
 
+def _whole_message(chat: Chat) -> list[Doubt]:
+    message = chat.context + (chat.index or 0)
+    texts = list(chat.message.texts()) or [(None, "")]
+    return [Doubt(Place(message, part, 0, len(text), text)) for part, text in texts]
+
+
 def outcome(
-    chat: Chat, changes: Sequence[Change], doubts: Sequence[Doubt], confidence: float
+    chat: Chat,
+    changes: Sequence[Change],
+    doubts: Sequence[Doubt],
+    confidence: float,
+    unsure_below: float,
+    kind: Kind | None = None,
 ) -> Rewrite:
-    """`changes` are in reading order, and do not overlap."""
-    count = OffsetCounter(chat.units)
+    """`changes` are in reading order, and do not overlap.
+
+    `doubts` are shown only if the verdict is `unsure`, and are by default the whole message.
+    """
+    count, confidence = OffsetCounter(chat.units), round(confidence, 3)
+    doubts = (doubts or _whole_message(chat)) if is_unsure(confidence, kind, unsure_below) else ()
 
     def origin(span: Span) -> Origin:
         place = place_of(chat.document, span)
@@ -127,7 +150,8 @@ def outcome(
         changed=bool(changes),
         message=chat.index,
         verdict="unsure" if doubts else "rewritten" if changes else "standalone",
-        confidence=round(confidence, 3),
+        confidence=confidence,
         edits=list(map(edit, changes)),
         unresolved=list(map(unresolved, doubts)),
+        kind=kind,
     )

@@ -21,6 +21,8 @@ _OTHER_SIDE = {"my": "your", "your": "my", "mine": "yours", "yours": "mine"}
 _LONGEST_NAME_WORDS = 16
 _LONGEST_NAME_CHARACTERS = 400
 _DEEPEST_NAME = 4
+UNSURE_BELOW = 0.001
+"""The rules' confidence is 0 where they leave something unresolved."""
 
 
 Named = tuple[str, float]
@@ -178,7 +180,7 @@ def _is_explained_nearby(namer: _Namer, span: Span) -> bool:
     return source is not None and start <= source[0] < span[0]
 
 
-def rewrite(chat: Chat, min_confidence: float) -> Rewrite:
+def rewrite(chat: Chat, min_confidence: float, unsure_below: float = UNSURE_BELOW) -> Rewrite:
     """`chat` is resolved. The confidence is that of the links taken, and is not calibrated."""
     document, words = chat.document, chat.words
     namer = _Namer(document, chat.speaker)
@@ -198,4 +200,5 @@ def rewrite(chat: Chat, min_confidence: float) -> Rewrite:
                 continue
         candidates = [Suggestion(name, round(confidence, 3))] if name else []
         doubts.append(Doubt(place_of(document, span), candidates))
-    return outcome(chat, changes, doubts, 0.0 if doubts else prod(c.confidence for c in changes))
+    confidence = 0.0 if doubts else max(UNSURE_BELOW, prod(c.confidence for c in changes))
+    return outcome(chat, changes, doubts, confidence, unsure_below)

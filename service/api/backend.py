@@ -15,6 +15,7 @@ from dialcoref.model.engine.protocol import Engine, Stepper, Steps, Work
 from dialcoref.model.loading import LoadedModel, ModelChoice, known_document
 from dialcoref.model.rewriting import rules
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
@@ -122,15 +123,14 @@ class Backend:
         request: AnyRequest,
         resolved: Callable[[], Chat],
         salience: Salience | None,
-        min_confidence: float | None,
+        options: RewriteOptions | None,
     ) -> Callable[[], Rewrite]:
         """As `resolve`, for the learned rewriter's own pass."""
         editor = None if salience else self.model.editor
+        thresholds = self.model.thresholds(options or DEFAULT_OPTIONS, by_rules=bool(salience))
         if not editor:
-            threshold = self.model.threshold(min_confidence, rules=bool(salience))
-            return lambda: rules.rewrite(resolved(), threshold)
-        threshold = self.model.threshold(min_confidence)
-        work = await asyncio.to_thread(lambda: editor.begin(resolved(), threshold))
+            return lambda: rules.rewrite(resolved(), *thresholds)
+        work = await asyncio.to_thread(lambda: editor.begin(resolved(), *thresholds))
         request.scope["state"]["tokens"] += work.remaining
         await self._wait_for_model(request, editor, work)
         return work.result

@@ -5,6 +5,8 @@ from __future__ import annotations
 from litestar import MediaType, Response, post
 
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.options import RewriteOptions
+from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.api.backend import backend_of
 from dialcoref.service.api.bodies import AnyRequest
 from dialcoref.service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
@@ -35,7 +37,8 @@ async def rewrite_last(request: AnyRequest) -> Response[bytes]:
         def build() -> Document:
             context = body.context or []
             messages = backend.messages(body, more=len(context))
-            chats.append(Chat.of(messages, context, body.offsets, backend.limits.max_words))
+            most_words = backend.limits.max_words
+            chats.append(Chat.of(messages, context, body.offsets, most_words, body.of))
             return chats[0].document
 
         resolution = await backend.resolve(request, build, body.salience)
@@ -43,7 +46,13 @@ async def rewrite_last(request: AnyRequest) -> Response[bytes]:
             request,
             lambda: chats[0].resolved(resolution().document),
             body.salience,
-            body.min_confidence,
+            RewriteOptions(body.min_confidence, body.unsure_below, body.entities),
         )
-        answer = await backend.encode(rewrite)
+
+        def observed() -> Rewrite:
+            result = rewrite()
+            request.scope["state"].update(verdict=result.verdict, kind=result.kind)
+            return result
+
+        answer = await backend.encode(observed)
     return Response(answer, media_type=MediaType.JSON)

@@ -25,6 +25,7 @@ class Metrics:
 
         self.requests = counter("requests", "Requests answered.", "route", "method", "status")
         self.refusals = counter("refusals", "Requests refused, by problem type.", "reason")
+        self.rewrites = counter("rewrites", "Turns rewritten or left alone.", "verdict", "kind")
         self.request_seconds = histogram("request_seconds", "Time to answer.", "route")
         self.stage_seconds = histogram("stage_seconds", "A dialogue's time, by stage.", "stage")
         self.queued_tokens = gauge("queue_tokens", "Subwords waiting for the model.")

@@ -13,6 +13,7 @@ from dialcoref.service.api.metrics import Metrics
 
 _REQUEST_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")
 _REFUSALS = (401, 408, 413, 422, 429, 499, 503)
+_LOGGED = ("request_id", "problem", "tokens", "verdict", "kind")
 logger = logging.getLogger("dialcoref")
 
 
@@ -53,7 +54,9 @@ class Observer:
         self._metrics.request_seconds.labels(route).observe(seconds)
         if status in _REFUSALS and "problem" in state and not route.startswith("/health"):
             self._metrics.refusals.labels(state["problem"]).inc()
-        fields = {key: state[key] for key in ("request_id", "problem", "tokens") if key in state}
+        if "verdict" in state:
+            self._metrics.rewrites.labels(state["verdict"], state["kind"] or "none").inc()
+        fields = {key: state[key] for key in _LOGGED if key in state}
         fields |= {
             "method": method,
             "route": route,

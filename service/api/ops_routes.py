@@ -28,9 +28,15 @@ async def ready(request: AnyRequest) -> Health:
 async def info(request: AnyRequest) -> Info:
     backend = backend_of(request)
     model = backend.model
-    about = model.name, model.digest, model.device, model.precision, model.min_confidence
+    about = model.name, model.digest, model.device, model.precision
+    thresholds = model.min_confidence, model.unsure_below
     return Info(
-        version("dialcoref"), *about, backend.jobs is not None, backend.limits, backend.has_layers
+        version("dialcoref"),
+        *about,
+        *thresholds,
+        backend.jobs is not None,
+        backend.limits,
+        backend.has_layers,
     )
 
 

@@ -18,6 +18,7 @@ from dialcoref.ua_format.chats.answer import (
     describe_entities,
     describe_links,
 )
+from dialcoref.ua_format.chats.messages import Whose
 
 
 class DialogueRequest(Struct, kw_only=True):
@@ -43,6 +44,9 @@ class RewriteRequest(DialogueRequest, kw_only=True):
     """A dialogue whose last spoken message is to be rewritten. Unknown fields are ignored."""
 
     min_confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    unsure_below: Annotated[float, Meta(ge=0, le=1)] | None = None
+    of: Annotated[Whose, Meta(description="The last spoken message, or the user's last.")] = "last"
+    entities: Annotated[bool, Meta(description="Give each edit its entity's id.")] = True
     context: Annotated[
         list[str] | None, Meta(description="Text that the user can see but nobody said.")
     ] = None
@@ -85,6 +89,7 @@ class Info(Struct):
     device: str
     precision: str | None
     min_confidence: float
+    unsure_below: float
     jobs: bool
     limits: Limits
     layers: Annotated[bool, Meta(description="It finds heads, types, bridging and deixis.")]

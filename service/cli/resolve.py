@@ -106,6 +106,7 @@ def resolve(
 ) -> None:
     """Show the entities of one dialogue: a transcript, or messages as JSON."""
     from dialcoref.model.loading import load
+    from dialcoref.model.rewriting.options import RewriteOptions
     from dialcoref.service.api.schemas import ResolveRequest, resolve_answer
 
     document, *more = read_input(file, from_format, Columns(speaker_column, text_column))
@@ -115,7 +116,8 @@ def resolve(
     choice = options.model_choice(model, device, precision, threads, cache_dir)
     loaded = load(replace(choice, rewrites=rewrite))
     if rewrite:
-        show_rewrite(loaded.rewrite(chat_of(document, (), offsets), min_confidence), as_json)
+        chat = chat_of(document, (), offsets)
+        show_rewrite(loaded.rewrite(chat, RewriteOptions(min_confidence)), as_json)
         return
     resolution = loaded.resolve(as_messages(document)[1])
     if as_json:

@@ -9,11 +9,14 @@ from typing import Any, Self
 
 import httpx
 
+from dialcoref.model.rewriting.fallback import AsyncFallback, afall_back
+from dialcoref.model.rewriting.options import RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.client import calls
 from dialcoref.service.client.errors import UnavailableError
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.chats.logs import ChatLog
+from dialcoref.ua_format.chats.logs import ChatLog, parse_messages
+from dialcoref.ua_format.chats.messages import Whose
 from dialcoref.ua_format.document import Document
 
 
@@ -40,8 +43,15 @@ class AsyncClient:
         *,
         min_confidence: float | None = None,
         context: str | Iterable[str] = (),
+        unsure_below: float | None = None,
+        fallback: AsyncFallback | None = None,
+        of: Whose = "last",
+        entities: bool = True,
     ) -> Rewrite:
-        return await self._send(calls.rewrite(messages, min_confidence, context))
+        options = RewriteOptions(min_confidence, unsure_below, entities)
+        parsed = parse_messages(messages)
+        rewrite = await self._send(calls.rewrite(parsed, context, of, options))
+        return await afall_back(rewrite, parsed, fallback)
 
     async def resolve(self, document: Document | ChatLog) -> Document:
         return await self._send(calls.resolve(document))

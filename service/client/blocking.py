@@ -9,11 +9,14 @@ from typing import Any, Self
 
 import httpx
 
+from dialcoref.model.rewriting.fallback import Fallback, fall_back
+from dialcoref.model.rewriting.options import RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.client import calls
 from dialcoref.service.client.errors import UnavailableError
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.chats.logs import ChatLog
+from dialcoref.ua_format.chats.logs import ChatLog, parse_messages
+from dialcoref.ua_format.chats.messages import Whose
 from dialcoref.ua_format.document import Document
 
 
@@ -44,8 +47,15 @@ class Client:
         *,
         min_confidence: float | None = None,
         context: str | Iterable[str] = (),
+        unsure_below: float | None = None,
+        fallback: Fallback | None = None,
+        of: Whose = "last",
+        entities: bool = True,
     ) -> Rewrite:
-        return self._send(calls.rewrite(messages, min_confidence, context))
+        options = RewriteOptions(min_confidence, unsure_below, entities)
+        parsed = parse_messages(messages)
+        rewrite = self._send(calls.rewrite(parsed, context, of, options))
+        return fall_back(rewrite, parsed, fallback)
 
     def resolve(self, document: Document | ChatLog) -> Document:
         return self._send(calls.resolve(document))

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -17,6 +17,7 @@ import msgspec
 
 from dialcoref.model.engine.findings import entity_id
 from dialcoref.model.rewriting.chat import context_strings
+from dialcoref.model.rewriting.options import RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.service.client.errors import (
     InvalidRequestError,
@@ -26,7 +27,7 @@ from dialcoref.service.client.errors import (
 )
 from dialcoref.service.jobs.status import Job
 from dialcoref.ua_format.chats.logs import ChatLog, parse_messages
-from dialcoref.ua_format.chats.messages import as_messages, build_document
+from dialcoref.ua_format.chats.messages import Message, Whose, as_messages, build_document
 from dialcoref.ua_format.chats.placed_annotation import PlacedLinks, PlacedMention
 from dialcoref.ua_format.document import UNTITLED, Document, Entity, Span, reading_order
 from dialcoref.ua_format.errors import FormatError
@@ -57,14 +58,15 @@ def _post(path: str, read: Callable[[bytes], Answer], **fields: Any) -> Call[Ans
 
 
 def rewrite(
-    messages: ChatLog, min_confidence: float | None, context: str | Iterable[str]
+    messages: list[Message], context: str | Iterable[str], of: Whose, options: RewriteOptions
 ) -> Call[Rewrite]:
     return _post(
         "/v1/rewrite",
         _json(Rewrite),
-        messages=parse_messages(messages),
-        min_confidence=min_confidence,
+        messages=messages,
         context=context_strings(context),
+        of=of,
+        **asdict(options),
     )
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 from threading import Lock
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 from cachetools import LRUCache, cached
@@ -23,6 +23,9 @@ _MARK = re.compile(r"[*_~`]+|!?\[|</?\w+>")
 _PIECES_A_WORD = 3
 _SHORT_TEXT, _WORD_BYTES, _REMEMBERED_BYTES = 4000, 200, 8 * 2**20
 _DETERMINERS = frozenset({"the", "a", "an"})
+_ASSISTANTS = frozenset({"assistant", "agent", "ai", "bot", "chatbot", "gpt", "model"})
+
+Whose = Literal["last", "user"]
 
 
 class ContentPart(msgspec.Struct, frozen=True):
@@ -56,6 +59,19 @@ class Message(msgspec.Struct, frozen=True):
         return self.role != "assistant" or any(text for _, text in self.texts())
 
     @property
+    def speaker(self) -> str | None:
+        return self.name or self.role or None
+
+    @property
+    def is_assistants(self) -> bool:
+        """A transcript has no roles, so there the speaker's name tells."""
+        return (self.role or self.name or "").lower() in _ASSISTANTS
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for _, text in self.texts())
+
+    @property
     def has_attachment(self) -> bool:
         parts = self.content if isinstance(self.content, list) else ()
         return any(part.type not in _TEXT_PARTS for part in parts)
@@ -70,6 +86,17 @@ class Message(msgspec.Struct, frozen=True):
         for index, part in enumerate(self.content):
             if part.type in _TEXT_PARTS and part.text:
                 yield index, part.text
+
+
+def last_spoken(messages: Sequence[Message], of: Whose = "last") -> int | None:
+    """Its index. Where no role is `user`, the user is anyone but the assistant."""
+    if of not in ("last", "user"):
+        raise ValueError('`of` is "last" or "user"')
+    spoken = [index for index, message in enumerate(messages) if message.is_spoken]
+    if of == "user":
+        users = [index for index in spoken if messages[index].role == "user"]
+        spoken = users or [index for index in spoken if not messages[index].is_assistants]
+    return spoken[-1] if spoken else None
 
 
 class _Split(NamedTuple):
@@ -127,7 +154,7 @@ def build_document(
     turn = typed_words = 0
     most_pieces = max_words and max_words * _PIECES_A_WORD + 1
     for index, message in enumerate(messages):
-        speaker, first_word = message.name or message.role or None, len(words)
+        speaker, first_word = message.speaker, len(words)
         for part, text in message.texts():
             said = index, part, text, len(words), turn, speaker, message.time
             if given_words and index in given_words:
