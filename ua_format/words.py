@@ -1,7 +1,7 @@
-"""Splits chat text into sentences of words, as the corpora do, leaving out Markdown.
+"""Splits chat text into sentences of words, as the corpora do, without Markdown or marks.
 
-Code blocks, URLs and table rules end a sentence, so no mention can hold one. Every pattern here
-takes time in proportion to the text.
+Code blocks, URLs, table rules and blobs end a sentence, so no mention can hold one. Every pattern
+here takes time in proportion to the text, and a bounded amount of memory.
 """
 
 from __future__ import annotations
@@ -9,27 +9,35 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from dialcoref.ua_format.chats.marks import OPENERS, marks_at
+
 Offsets = tuple[int, int]
 """Code points, end exclusive."""
 
+_LONGEST = 1000
+"""Characters in a word, or between two of a sentence. It also bounds each repeated group, since
+`re` keeps a frame for every repetition."""
+
 # Groups are made atomic with (?>…), as `(?:…)*+` matches wrongly in Debian 12's Python.
-_LETTERS = r"(?>(?:[^\W_]|[\u0300-\u036f\u00ad])+)"
+_LETTERS = rf"(?>(?:[^\W_]++|[\u0300-\u036f\u00ad]++){{1,{_LONGEST}}})"
 _LINE_BREAK = r"\n\r\v\f\x85\u2028\u2029"
 _LINE_START = rf"(?<![^{_LINE_BREAK}])[ \t]*+"
-_EMOJI_TAIL = r"(?>(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d[^\w\s])*)"
+_EMOJI_TAIL = rf"(?>(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d[^\w\s]){{0,{_LONGEST}}})"
+_BLANK = r"\x00-\t\x0e-\x20\x7f\xa0\u1680\u2000-\u200f\u202f\u205f\u3000\ufeff"
 _PATTERNS = {
     "barrier": "|".join(
         [
             r"```.*?```",
             rf"{_LINE_START}(?:```.*|~~~.*?(?:~~~|\Z))",
             # Quote, heading and list markers, then rules under headings and in tables.
-            rf"{_LINE_START}(?>(?:>[ \t]*|(?:\#{{1,6}}|[-*+•]|\d{{1,3}}[.)]|\[[ xX]\])[ \t]+)+)",
+            rf"{_LINE_START}(?>(?:>[ \t]*|(?:\#{{1,6}}|[-*+•]|\d{{1,3}}[.)]|\[[ xX]\])[ \t]+)"
+            rf"{{1,{_LONGEST}}})",
             rf"{_LINE_START}[-=*_|:][-=*_|: \t]{{2,}}+(?![^{_LINE_BREAK}])",
             r"\]\((?>(?:[^()\s]|\([^()\s]{0,200}+\)){0,2000})(?: \"[^\"\n]{0,200}\")?\)",
             r"<(?:https?|mailto):[^<>\s]*+>",
             r"(?:(?i:https?|ftp)://|www\.)(?:[^\s<>\"]*[^\s<>\".,;:!?)*_'’”])?",
             r"</?(?:br|p|div|li|ul|ol|hr)\s?/?>",
-            rf"[|{_LINE_BREAK}]",
+            rf"\|++|[{_LINE_BREAK}](?:\s*[{_LINE_BREAK}])?",
         ]
     ),
     "code": r"`[^`\n]{1,200}+`",
@@ -41,10 +49,13 @@ _PATTERNS = {
             r"</?(?:b|i|u|em|strong|code|sub|sup)>",
         ]
     ),
+    # Else `re` would try every pattern at each of these, and hold the GIL all the while.
+    "blanks": rf"[{_BLANK}]{{8,}}(?<!\x1b)|\x1b++(?!\[)",
     "abbreviation": r"(?:Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Inc|Ltd|vs)\.|(?:[A-Za-z]\.){2,6}(?![a-z])",
     "word": (
         rf"{_LETTERS}(?>(?:(?:[_&@'’]|(?<=\d)[.,:/](?=\d)"
-        rf"|\.(?=[a-z])(?!(?:i|it|he|she|we|they|you|the|this|that|and|but|so|can)\b)){_LETTERS})*)"
+        rf"|\.(?=[a-z])(?!(?:i|it|he|she|we|they|you|the|this|that|and|but|so|can)\b)){_LETTERS})"
+        rf"{{0,{_LONGEST}}})"
     ),
     "stop": r"[.!?…]++",
     "clitic": r"['’](?:s|m|d|re|ve|ll|em)\b",
@@ -82,18 +93,27 @@ def _split_clitics(word: str, start: int) -> Iterator[Offsets]:
 
 def find_words(text: str) -> Iterator[tuple[Offsets, bool]]:
     """Each word, and whether it starts a sentence."""
-    fresh, stopped_at = True, None
+    fresh, stopped_at, last_end = True, None, 0
+    marks: list[Offsets] = []
     for token in _TOKEN.finditer(text):
         kind, (start, end) = token.lastgroup, token.span()
+        while marks and marks[0][1] <= start:
+            del marks[0]
+        if not marks and text[start] in OPENERS:
+            marks = marks_at(text, start)
+        if marks and marks[0][0] <= start:
+            kind = "mark"
         if kind == "barrier":
             fresh = True
         elif kind == "mark":
             stopped_at = end if stopped_at == start else stopped_at
-        elif stopped_at == start and token[0] in _CLOSERS:
+        elif kind == "blanks" or end - start > _LONGEST:
+            continue
+        elif stopped_at == start and token[0] in _CLOSERS and start - last_end <= _LONGEST:
             yield (start, end), fresh
-            fresh, stopped_at = False, end
+            fresh, stopped_at, last_end = False, end, end
         else:
-            fresh = fresh or stopped_at is not None
+            fresh = fresh or stopped_at is not None or start - last_end > _LONGEST
             if kind == "word":
                 for word in _split_clitics(token[0], start):
                     yield word, fresh
@@ -102,4 +122,4 @@ def find_words(text: str) -> Iterator[tuple[Offsets, bool]]:
                 yield ((start + 1, end - 1) if kind == "code" else (start, end)), fresh
             # An ellipsis is a pause more often than an end.
             ends = kind == "stop" and (token[0] == "." or token[0][-1] in "!?")
-            fresh, stopped_at = False, end if ends else None
+            fresh, stopped_at, last_end = False, end if ends else None, end

@@ -21,6 +21,7 @@ from dialcoref.model.ranking.decoding import (
 from dialcoref.model.ranking.features import (
     name_spans,
     possible_spans,
+    spans_clear_of_marks,
     spans_with_letters,
 )
 from dialcoref.model.ranking.plans import Given
@@ -81,6 +82,7 @@ class Detector:
         self, document: Document, window: Window, hidden: Floats, cast: Cast
     ) -> list[Finding]:
         logits, possible = self._span_logits(document, window, hidden, cast)
+        possible = possible & spans_clear_of_marks(document.words, window, possible.shape[1])
         position = window.words.tolist()
         return [
             Finding((position[first], position[last] + 1), probability, referring)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dialcoref.model.english.lexicon import ARTICLES, FUNCTION_WORDS, Form, form_of, name_key, plain
 from dialcoref.model.ranking.windows import NOBODY, Cast, Integers, Window
+from dialcoref.ua_format.chats.marks import marked_words
 
 _CONTENT_WORDS = 3
 _NO_WORD = -1
@@ -78,6 +79,14 @@ def spans_with_letters(words: Sequence[str], window: Window, max_words: int) -> 
     before = np.cumsum([0, *lettered, *[0] * max_words])
     first = np.arange(len(lettered))[:, None]
     return np.asarray(before[first + 1 + np.arange(max_words)] > before[first])
+
+
+def spans_clear_of_marks(words: Sequence[str], window: Window, max_words: int) -> NDArray[np.bool_]:
+    """[words, max_words]: False for spans that start or end on a transcription mark."""
+    clear = np.ones(len(window.words) + max_words, dtype=np.bool_)
+    clear[list(marked_words([words[word] for word in window.words.tolist()]))] = False
+    first = np.arange(len(window.words))[:, None]
+    return np.asarray(clear[first] & clear[first + np.arange(max_words)])
 
 
 def name_spans(words: Sequence[str], window: Window, cast: Cast, max_words: int) -> Integers:

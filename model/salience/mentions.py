@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from dialcoref.model.english.lexicon import Form, form_of, plain
 from dialcoref.model.salience import lexicon
+from dialcoref.ua_format.chats.marks import marked_words
 from dialcoref.ua_format.document import Sentence, Span
 
 _PERSONAL = (Form.I, Form.WE, Form.YOU, Form.HE, Form.SHE, Form.IT, Form.THEY)
@@ -86,6 +87,11 @@ def _find(words: Sequence[str], sentence: Sentence) -> Iterator[RuleMention]:
         index = end
 
 
+def _clear_of_marks(words: Sequence[str], sentence: Sentence) -> Iterator[RuleMention]:
+    marked = {sentence.start + n for n in marked_words(words[sentence.start : sentence.end])}
+    return (m for m in _find(words, sentence) if marked.isdisjoint((m.span[0], m.span[1] - 1)))
+
+
 def _described(words: Sequence[str], sentence: Sentence, span: Span) -> RuleMention:
     own = words[span[0] : span[1]]
     if (form := form_of(own)) in _PERSONAL:
@@ -100,7 +106,9 @@ def find_mentions(
 ) -> list[RuleMention]:
     """In reading order. A clause's subject is its first mention, if that precedes its verb."""
     found = (
-        _find(words, sentence) if given is None else (_described(words, sentence, s) for s in given)
+        _clear_of_marks(words, sentence)
+        if given is None
+        else (_described(words, sentence, s) for s in given)
     )
     mentions = list(found)
     outermost = {mention.span[0]: mention for mention in reversed(mentions)}
