@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -15,12 +17,19 @@ from dialcoref.model.salience.engine import Salience
 from dialcoref.service.api.backend import Backend, backend_of
 from dialcoref.service.api.bodies import AnyRequest
 from dialcoref.service.api.problems import Kind, Problem, over_limit
-from dialcoref.service.playground import page, view
-from dialcoref.service.playground.corrections import Corrected, SavedFile, corrected, saved_files
+from dialcoref.service.playground import page
+from dialcoref.service.playground.annotation import Annotation, packed, unpacked
+from dialcoref.service.playground.corrections import Edit, corrected
+from dialcoref.service.playground.proportion import check_proportion
+from dialcoref.service.playground.saving import Saved, as_text, saved
+from dialcoref.service.playground.view import File, View, describe, stored_resolution
+from dialcoref.ua_format.chats.messages import as_messages
+from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.errors import FormatError
+from dialcoref.ua_format.errors import FormatError, TooLongError
+from dialcoref.ua_format.reading import read_stream
 from dialcoref.ua_format.transcripts.turns import Columns
-from dialcoref.ua_format.writing import EXTENSIONS
+from dialcoref.ua_format.writing import EXTENSIONS, encode
 
 
 class _Upload(Struct, kw_only=True):
@@ -30,42 +39,92 @@ class _Upload(Struct, kw_only=True):
     speaker_column: str | None = None
     text_column: str | None = None
 
-    def documents(self) -> list[Document]:
-        columns = Columns(self.speaker_column, self.text_column)
-        return view.read_text(self.text, self.name, self.layout, columns)
-
 
 class ViewRequest(_Upload, kw_only=True):
     document: Annotated[int, Meta(ge=0)] = 0
+    annotation: Annotation | None = None
+    """In place of the file's."""
+    edit: Edit | None = None
+    compare: bool = False
+    """Resolve even if there is annotation, which is then the key."""
     salience: Salience | None = None
-    entities: list[Corrected] | None = None
-    """In place of the model's."""
+
+
+class ViewAnswer(Struct):
+    view: View
+    annotation: Annotation
+    """What is in view, to be sent back with an edit or to be saved."""
+    jsonl: str | None = None
+    """After an edit: the document as a file, which the page can save without the server."""
 
 
 class SaveRequest(_Upload, kw_only=True):
     format: str
-    entities: list[list[Corrected]]
-    """For each document."""
+    annotations: list[Annotation | None]
+    """For each document. With None it keeps its own."""
 
 
 @contextmanager
-def _as_problem() -> Iterator[None]:
+def _as_problem(backend: Backend) -> Iterator[None]:
     try:
         yield
+    except TooLongError:
+        most = backend.limits.max_words
+        raise over_limit(Kind.LIMIT_EXCEEDED, "the number of words", "max_words", most) from None
     except FormatError as error:
         raise Problem(Kind.INVALID_FILE, str(error), field="text", line=error.line) from None
 
 
-def _open(backend: Backend, body: ViewRequest) -> view.Opened:
-    with _as_problem():
-        documents = body.documents()
-        if body.document >= len(documents):
-            raise FormatError(f"there are only {len(documents)} documents")
-    opened = view.open_document(documents[body.document], documents)
-    backend.check_messages(len(opened.messages))
-    if len(opened.document.words) > (most := backend.limits.max_words):
-        raise over_limit(Kind.LIMIT_EXCEEDED, "the number of words", "max_words", most)
-    return opened
+def _read(backend: Backend, upload: _Upload) -> list[Document]:
+    """The limits of one request hold for the whole file, and reading stops where they do."""
+    most_words, columns = (
+        backend.limits.max_words,
+        Columns(upload.speaker_column, upload.text_column),
+    )
+    stream, documents, words, turns = io.BytesIO(encode(upload.text)), [], 0, 0
+    for document in read_stream(stream, upload.name, upload.layout, columns, most_words):
+        documents.append(document)
+        words += len(document.words)
+        turns += len({sentence.turn for sentence in document.sentences}) or 1
+        backend.check_messages(turns)
+        if words > most_words:
+            raise TooLongError(f"the file has more than {most_words} words")
+    return documents
+
+
+def _annotated(document: Document, annotation: Annotation | None) -> Document:
+    document = unpacked(annotation, document) if annotation else document
+    check_proportion(as_messages(document)[1])
+    return document
+
+
+def _open(backend: Backend, body: ViewRequest) -> tuple[File, Document]:
+    documents = _read(backend, body)
+    if body.document >= len(documents):
+        raise FormatError(f"there are only {len(documents)} documents")
+    return File.of(documents), _annotated(documents[body.document], body.annotation)
+
+
+def _stored(file: File, document: Document, edit: Edit | None) -> ViewAnswer:
+    document = corrected(document, edit) if edit else document
+    as_file = as_text([document], jsonl.NAME) if edit else None
+    return ViewAnswer(describe(file, stored_resolution(document)), packed(document), as_file)
+
+
+async def _resolved(
+    request: AnyRequest, file: File, document: Document, salience: Salience | None
+) -> bytes:
+    backend, key = backend_of(request), cache(lambda: as_messages(document)[1])
+    resolution = cache(await backend.resolve(request, key, salience))
+    rewrite = await backend.rewrite(
+        request, lambda: Chat.ending(resolution().document, "utf16"), salience, None
+    )
+
+    def answer() -> ViewAnswer:
+        view = describe(file, resolution(), backend.name_for(salience), rewrite(), key())
+        return ViewAnswer(view, packed(resolution().document))
+
+    return await backend.encode(answer)
 
 
 @get("/", media_type=MediaType.HTML)
@@ -75,26 +134,15 @@ async def playground() -> str:
 
 @post("/playground/view", status_code=200)
 async def show(request: AnyRequest) -> Response[bytes]:
-    """`/v1/resolve` with `explain`, and `/v1/rewrite`, for a text of any layout."""
+    """A document's own annotation; else `/v1/resolve` with `explain`, and `/v1/rewrite`."""
     backend = backend_of(request)
     async with backend.admitted(request, ViewRequest) as body:
-        opened = cache(lambda: _open(backend, body))
-        if (entities := body.entities) is not None:
-
-            def as_corrected() -> view.View:
-                with _as_problem():
-                    resolution = view.stored_resolution(corrected(opened().document, entities))
-                return view.describe(opened(), "corrected", resolution, None)
-
-            return Response(await backend.encode(as_corrected), media_type=MediaType.JSON)
-        resolution = cache(await backend.resolve(request, lambda: opened().document, body.salience))
-        rewrite = await backend.rewrite(
-            request, lambda: Chat.ending(resolution().document, "utf16"), body.salience, None
-        )
-        name = backend.name_for(body.salience)
-        answer = await backend.encode(
-            lambda: view.describe(opened(), name, resolution(), rewrite())
-        )
+        with _as_problem(backend):
+            file, document = await asyncio.to_thread(_open, backend, body)
+            if body.compare or not (body.annotation or file.is_annotated):
+                answer = await _resolved(request, file, document, body.salience)
+            else:
+                answer = await backend.encode(lambda: _stored(file, document, body.edit))
     return Response(answer, media_type=MediaType.JSON)
 
 
@@ -103,13 +151,11 @@ async def save(request: AnyRequest) -> Response[bytes]:
     backend = backend_of(request)
     async with backend.admitted(request, SaveRequest) as body:
 
-        def files() -> list[SavedFile]:
-            with _as_problem():
-                documents = body.documents()
-                if len(documents) != len(body.entities) or body.format not in EXTENSIONS:
-                    raise FormatError("give a known format, and entities for each document")
-                return saved_files(
-                    list(map(corrected, documents, body.entities)), body.name, body.format
-                )
+        def files() -> Saved:
+            documents = _read(backend, body)
+            if len(documents) != len(body.annotations) or body.format not in EXTENSIONS:
+                raise FormatError("give a known format, and an annotation for each document")
+            return saved(list(map(_annotated, documents, body.annotations)), body.name, body.format)
 
-        return Response(await backend.encode(files), media_type=MediaType.JSON)
+        with _as_problem(backend):
+            return Response(await backend.encode(files), media_type=MediaType.JSON)

@@ -10,6 +10,7 @@ import typer
 
 from dialcoref.service.cli import options
 from dialcoref.service.cli.reading import read_input
+from dialcoref.ua_format.chats.messages import as_messages
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.reading import read_documents
 from dialcoref.ua_format.scoring.scorer import differing_words, paired_documents
@@ -43,7 +44,7 @@ def view(
     from dialcoref.model.rewriting import rules
     from dialcoref.model.rewriting.chat import Chat
     from dialcoref.service.playground import page
-    from dialcoref.service.playground.view import describe, open_document, stored_resolution
+    from dialcoref.service.playground.view import File, describe, stored_resolution
 
     options.refuse_overwriting(output, file, gold or file)
     documents = read_input(file, from_format, Columns(speaker_column, text_column))
@@ -55,14 +56,14 @@ def view(
     if resolve or not any(document.entities for document in documents):
         choice = options.model_choice(model, device, precision, threads, cache_dir)
         loaded = load(replace(choice, rewrites=True))
-    in_order = [document for _, document in pairs]
+    whole = File.of([document for _, document in pairs])
     for key, document in pairs:
-        gold_side = document.with_entities(key.entities, bridges=key.bridges, deixis=key.deixis)
-        opened = open_document(gold_side, in_order)
-        stored = stored_resolution(replace(document, places=opened.document.places))
-        resolution = loaded.resolve(opened.document) if loaded else stored
+        placed = as_messages(document)[1]
+        gold_side = placed.with_entities(key.entities, bridges=key.bridges, deixis=key.deixis)
+        resolution = loaded.resolve(placed) if loaded else stored_resolution(placed)
         chat = Chat.ending(resolution.document, "utf16")
         rewrite = loaded.rewrite_resolved(chat) if loaded else rules.rewrite(chat, 0)
-        views.append(describe(opened, loaded.name if loaded else file.name, resolution, rewrite))
+        name = loaded.name if loaded else file.name
+        views.append(describe(whole, resolution, name, rewrite, gold_side))
     with atomic_output(output) as stream:
         stream.write(encode(page.saved_page(file.name, views)))

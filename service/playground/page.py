@@ -16,8 +16,8 @@ from dialcoref.ua_format.writing import EXTENSIONS
 
 _HERE = Path(__file__).parent
 _EXAMPLES = ("rewrites.txt", "examples.txt")
-_SCRIPTS = """dom judging dialogue arcs panels rewrite navigation server snippets corrections live
-app""".split()
+_SCRIPTS = """dom state judging dialogue arcs why panels rewrite navigation server shelf opening
+form corrections saving snippets app""".split()
 
 
 def _static(name: str) -> str:

@@ -3,7 +3,7 @@ const RELATIONS = { "bridges-to": "bridges to", "stands-for": "stands for" };
 // The middle of the top edge of a box's or range's first line, relative to the stage.
 function anchor(box) {
   const stage = byId("stage").getBoundingClientRect();
-  const line = box.getClientRects()[0];
+  const line = box.getClientRects()[0] ?? stage;
   return { x: line.left + line.width / 2 - stage.left, y: line.top - stage.top, height: line.height };
 }
 
@@ -17,20 +17,34 @@ function arcShape(from, to) {
   return `M${from.x},${start} C${from.x},${middle} ${to.x},${middle} ${to.x},${end}`;
 }
 
-function drawArcs(mention, mentions) {
-  const layer = byId("arcs");
+// Labels that end at the same words stand above one another.
+function addLabel(parent, { x, y }, text, className = "") {
+  const below = [...byId("arcs").querySelectorAll("text")].filter((other) => Math.abs(other.getAttribute("x") - x) < 40 && Math.abs(other.getAttribute("y") - y) < 8);
+  parent.appendChild(svgElement("text", { x, y, dy: -5 - 11 * below.length, class: className })).textContent = text;
+}
+
+// A link that is no candidate's. A click on it leads to its far end.
+function labelledArc(from, target, kind, label) {
+  const to = anchor(rangeOf(target));
+  const group = svgElement("g", {});
+  group.append(svgElement("path", { d: arcShape(from, to), class: kind, "stroke-width": 2.5 }));
+  addLabel(group, to, label, kind);
+  group.addEventListener("click", () => pointAt(target));
+  return group;
+}
+
+function drawArcs(state) {
+  const [layer, mention] = [byId("arcs"), selectedMention(state)];
   layer.replaceChildren();
-  if (!mention?.box) return;
-  const from = anchor(mention.box);
-  for (const { kind, target } of mention.links ?? []) {
-    const to = anchor(rangeOf(target));
-    layer.append(svgElement("path", { d: arcShape(from, to), class: kind, "stroke-width": 2 }));
-    layer.appendChild(svgElement("text", { x: to.x, y: to.y - 5, class: kind })).textContent = RELATIONS[kind];
-  }
+  if (!mention) return;
+  const [from, { mentions }] = [anchor(mention.box), state.shown];
+  for (const { kind, target } of mention.links ?? []) layer.append(labelledArc(from, target, kind, RELATIONS[kind]));
+  if (keyAntecedentOf(mention)) layer.append(labelledArc(from, keyAntecedentOf(mention), "key", "key"));
   const candidates = [...(mention.explanation?.candidates ?? [])];
   const antecedent = antecedentOf(mention, mentions);
-  // "I" can go to its speaker's entity although no candidate of that entity is listed.
-  if (antecedent && !candidates.some(({ chosen }) => chosen)) candidates.unshift({ ...antecedent, score: mention.confidence ?? 1, chosen: true });
+  // A file's link has no score, and "I" can go to its speaker's entity although no candidate of that entity is listed.
+  const isWeighed = candidates.some(({ chosen }) => chosen);
+  if (antecedent && !isWeighed) candidates.unshift({ ...antecedent, score: 0.6, chosen: true });
   // Weakest first, so that the winner is drawn on top.
   for (const candidate of candidates.toReversed()) {
     const box = mentions.get(mentionKey(candidate))?.box;
@@ -46,10 +60,6 @@ function drawArcs(mention, mentions) {
         "stroke-opacity": ruledOut ? 0.7 : (chosen ? 0.5 : 0.2) + 0.5 * score,
       }),
     );
-    if (chosen) {
-      const label = svgElement("text", { x: to.x, y: to.y - 5 });
-      label.textContent = `★ ${score.toFixed(2)}`;
-      layer.append(label);
-    }
+    if (chosen) addLabel(layer, to, isWeighed ? `★ ${score.toFixed(2)}` : "★");
   }
 }

@@ -1,41 +1,20 @@
-// Each correction makes a new list of entities, in the shape that the server takes back.
+// Correcting the annotation that is shown. The server makes each edit, and the work keeps the result.
 
-function entitiesOf({ answer }) {
-  const others = answer.non_referring.map((mention) => ({ id: mentionKey(mention), mentions: [mention], members: [], referring: false }));
-  const bare = ({ message, part, start, end, confidence, head }) => ({ message, part, start, end, confidence, head });
-  const links = new Map();
-  for (const { anaphor, anchor } of answer.bridging ?? []) links.set(mentionKey(anaphor), { anchor: bare(anchor) });
-  for (const { anaphor, antecedents } of answer.deixis ?? []) links.set(mentionKey(anaphor), { ...links.get(mentionKey(anaphor)), antecedents: antecedents.map(bare) });
-  const linked = (mention) => ({ ...bare(mention), ...links.get(mentionKey(mention)) });
-  return [...answer.entities, ...others].map((entity) => ({ ...entity, mentions: entity.mentions.map(linked) }));
-}
+const UNDONE_AT_MOST = 100;
 
-const newId = (entities) => `new-${Math.max(0, ...entities.map(({ id }) => Number(/^new-(\d+)$/.exec(id)?.[1] ?? 0))) + 1}`;
-const byPerson = ({ message, part, start, end }) => ({ message, part, start, end, confidence: 1 });
+const stretchOf = ({ message, part, start, end }) => ({ message, part, start, end });
+const ownName = (work, index) => (work.corrections[index] ? "Your corrections" : work.kind === "example" ? "The example's key" : "The file's annotation");
+const mayCorrect = (state) => !isStale(state) && state.settings === state.shown.settings && !state.isCorrecting;
 
-function without(entities, mentions) {
-  const keys = new Set(mentions.map(mentionKey));
-  return entities.map((entity) => ({ ...entity, mentions: entity.mentions.filter((mention) => !keys.has(mentionKey(mention))) }));
-}
-
-// With no `id`, the mentions become an entity of their own.
-function moved(entities, mentions, id) {
-  const rest = without(entities, mentions);
-  const known = new Map(entities.flatMap((entity) => entity.mentions.map((mention) => [mentionKey(mention), mention])));
-  const added = mentions.map((mention) => ({ ...known.get(mentionKey(mention)), ...byPerson(mention) }));
-  if (!id) return [...rest, { id: newId(entities), mentions: added, members: [] }];
-  return rest.map((entity) => (entity.id === id ? { ...entity, mentions: [...entity.mentions, ...added] } : entity));
-}
-
-function merged(entities, source, id) {
-  return moved(entities, source.mentions, id).map((entity) => {
-    const members = [...entity.members, ...(entity.id === id ? source.members : [])].map((member) => (member === source.id ? id : member));
-    return { ...entity, members: entity.id === source.id ? [] : members.filter((member) => member !== entity.id) };
-  });
+// What a correction of the resolver's result would take the place of.
+function wouldDrop({ view, work, settings }) {
+  if (!view.model) return null;
+  if (work.corrections[settings.document]) return "the corrections";
+  return work.kind !== "example" && view.file.is_annotated ? "the file's annotation" : null;
 }
 
 // The words that the user has selected in one bubble, or null.
-function selectedSpan() {
+function selectedWords() {
   const selection = getSelection();
   if (selection.isCollapsed) return null;
   const range = selection.getRangeAt(0);
@@ -50,35 +29,119 @@ function selectedSpan() {
   return { message: Number(message), part: part ? Number(part) : undefined, start, end: start + range.toString().length };
 }
 
-// The model's candidates stay in view for each mention whose link the corrections have left.
-function keepExplanations(view, earlier) {
-  const ids = (answer) => new Map(answer.entities.flatMap((entity) => entity.mentions.map((mention) => [mentionKey(mention), entity.id])));
-  const now = ids(view.answer);
-  const explanations = new Map(earlier.answer.entities.flatMap((entity) => entity.mentions.map((m) => [mentionKey(m), m.explanation])));
-  for (const entity of view.answer.entities) {
-    entity.mentions.forEach((mention, rank) => {
-      const explanation = explanations.get(mentionKey(mention));
-      const chosen = explanation?.candidates.find((candidate) => candidate.chosen);
-      if (explanation && (chosen ? now.get(mentionKey(chosen)) === entity.id : rank === 0)) mention.explanation = explanation;
-    });
-  }
-  return view;
+function withWords(use) {
+  const words = selectedWords() ?? currentMatch(state);
+  getSelection().removeAllRanges();
+  if (words) use(words);
+  else update({ refusal: "First select some words of one turn, or find them by search." });
 }
 
-function drawCorrections(mention, shown, apply) {
-  const panel = byId("correct-mention");
-  panel.hidden = !mention;
-  if (!mention) return;
-  const { entity } = mention;
-  const others = shown.entities.filter((other) => other !== entity);
+// The resolver's scores stay in view for a mention until it, or what it was weighed against, is moved.
+function carryOver(view, before) {
+  const ids = new Map(view.entities.flatMap(({ id, mentions }) => mentions.map((mention) => [mentionKey(mention), id])));
+  const hasStayed = (place) => ids.get(mentionKey(place)) === before.mentions.get(mentionKey(place))?.entity?.id;
+  for (const mention of view.entities.flatMap((entity) => entity.mentions)) {
+    const { explanation } = before.mentions.get(mentionKey(mention)) ?? {};
+    if (!explanation) continue;
+    const weighed = [...explanation.candidates.filter(({ score }) => score >= NEGLIGIBLE), ...explanation.sums.map((sum) => sum.first_mention)];
+    if ([mention, ...weighed].filter(Boolean).every(hasStayed)) mention.explanation = explanation;
+  }
+  view.rewrite = before.view.rewrite;
+}
+
+function setCorrections(work, corrections, document) {
+  keep(Object.assign(work, { corrections, document }));
+}
+
+async function correct(edit) {
+  if (!mayCorrect(state)) return;
+  const { shown, work } = state;
+  const { document: index } = shown.settings;
+  if (wouldDrop(shown) && !confirm(`Drop ${wouldDrop(shown)} of this document, and go on from the result of ${shown.view.model}?`)) return;
+  const focused = document.activeElement;
+  update({ isCorrecting: true, refusal: "" });
+  try {
+    const answer = await call("view", { ...work.input, document: index, annotation: shown.annotation, edit });
+    const earlier = [...state.earlier, { shown, corrections: work.corrections }].slice(-UNDONE_AT_MOST);
+    setCorrections(work, { ...work.corrections, [index]: { annotation: answer.annotation, jsonl: answer.jsonl } }, index);
+    if (state.shown === shown && state.work === work && state.settings === shown.settings) showCorrected(answer, edit, earlier);
+    else if (state.work === work) show(work); // The user has moved on, to a view that may be from before the edit.
+  } catch (error) {
+    update({ refusal: error.message });
+  }
+  update({ isCorrecting: false });
+  (focused.isConnected && !focused.closest("[hidden]") ? focused : document.querySelector(".mention[tabindex='0']"))?.focus({ preventScroll: true });
+}
+
+function showCorrected(answer, edit, earlier) {
+  const { shown: before, work } = state;
+  carryOver(answer.view, before);
+  const settings = { ...before.settings, compare: false };
+  const shown = shownOf(answer, work, settings);
+  const isAdded = (key) => before.mentions.get(key)?.isMissed ?? !before.mentions.has(key);
+  const selected = edit.action === "add" ? [...shown.mentions.keys()].find(isAdded) : state.selected;
+  // An added mention is single at first, and must be seen to be moved.
+  update({ work, settings, shown, earlier, selected, savingNote: "", showsSingletons: state.showsSingletons || edit.action === "add" });
+}
+
+function undo() {
+  if (!mayCorrect(state) || !state.earlier.length) return;
+  const { shown, corrections } = state.earlier.at(-1);
+  setCorrections(state.work, corrections, shown.settings.document);
+  update({ work: state.work, shown, settings: shown.settings, earlier: state.earlier.slice(0, -1), refusal: "", savingNote: "" });
+}
+
+// The other entities, the likeliest first.
+function targetsFor(mention, shown) {
   const likely = mention.explanation?.candidates.map((candidate) => shown.mentions.get(mentionKey(candidate))?.entity) ?? [];
-  const listed = new Set([...likely.filter((other) => others.includes(other)), ...others]);
-  const target = byId("target");
-  target.replaceChildren(...[...listed].map((other) => new Option(`${other.label} ${other.name}`, other.id)), new Option("a new entity", ""));
-  const change = (make) => () => apply(make(entitiesOf(shown.view)), mention.key);
-  const actions = [button(mention.isMissed ? "Add there" : "Move there", change((all) => moved(all, [mention], target.value)))];
-  if (entity) actions.push(button("Merge with it", change((all) => (target.value ? merged(all, entity, target.value) : all))));
-  if (mention.rank > 0) actions.push(button("Split from here", change((all) => moved(all, entity.mentions.slice(mention.rank)))));
-  if (!mention.isMissed) actions.push(button("Delete", change((all) => without(all, [mention]))));
-  byId("actions").replaceChildren(...actions);
+  return [...new Set([...likely, ...shown.entities])].filter((other) => other && other !== mention.entity);
+}
+
+function actionsFor(mention) {
+  const edit = (action, more) => correct({ action, at: stretchOf(mention), ...more });
+  const there = (action) => () => edit(action, { entity: byId("target").value || null });
+  const withEntity = (action) => () => (byId("target").value ? there(action)() : update({ refusal: "First choose an entity." }));
+  if (mention.isMissed) return [button("Add there", there("add"))];
+  const has = (kind) => mention.links?.some((link) => link.kind === kind && !link.is_in_key);
+  const standFor = keepingSelection(button("Stands for selected words", () => withWords((statement) => edit("stand-for", { statement }))));
+  return [
+    button("Move there", there("move")),
+    mention.entity && button("Merge with it", withEntity("merge")),
+    mention.entity && button("Bridge to it", withEntity("bridge")),
+    has("bridges-to") && button("Remove bridge", () => edit("bridge")),
+    mention.rank > 0 && button("Split from here", () => edit("split")),
+    mention.entity && button("Refers to nothing", () => edit("unrefer")),
+    button("Delete", () => edit("delete")),
+    has("stands-for") ? button("Remove “stands for”", () => edit("stand-for")) : mention.entity && standFor,
+  ].filter(Boolean);
+}
+
+function keepingSelection(node) {
+  node.addEventListener("mousedown", (event) => event.preventDefault());
+  return node;
+}
+
+function drawActions(state) {
+  const mention = selectedMention(state);
+  byId("correct-mention").hidden = !mention;
+  if (!mention) return;
+  const options = targetsFor(mention, state.shown).map((other) => new Option(`${other.label} ${other.title}`, other.id));
+  byId("target").replaceChildren(...options, new Option("a new entity", ""));
+  byId("actions").replaceChildren(...actionsFor(mention));
+}
+
+function drawCorrecting(state) {
+  const dropped = state.shown && wouldDrop(state.shown);
+  byId("correct").inert = !mayCorrect(state);
+  byId("undo").disabled = !state.earlier.length;
+  byId("correct-error").textContent = state.refusal;
+  byId("correct-note").textContent = dropped ? `This is the resolver's result. To go on with ${dropped}, choose that under “Show”.` : "";
+}
+
+function startCorrections() {
+  draws(["shown", "showsSingletons", "selected"], drawActions);
+  draws(["shown", "work", "settings", "earlier", "isCorrecting", "refusal"], drawCorrecting);
+  keepingSelection(byId("add-span"));
+  on("add-span", "click", () => withWords((at) => correct({ action: "add", at })));
+  on("undo", "click", undo);
 }

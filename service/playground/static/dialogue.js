@@ -1,16 +1,18 @@
 const GOLDEN_ANGLE = 137.5;
 
-// Numbers the entities, chains first, and joins each mention to its entity and its error.
+const titleOf = ({ speaker, name }) => (speaker ? `${speaker} (speaker)` : name);
+
+// Numbers the entities as a saved table does, and joins each mention to its entity and its error.
 function indexView(view) {
-  const isChain = (entity) => entity.mentions.length > 1 || entity.members.length > 0;
-  const all = view.answer.entities;
-  const entities = [...all.filter(isChain), ...all.filter((entity) => !isChain(entity))].map(
-    (entity, index) => ({ ...entity, label: String(index + 1), isChain: isChain(entity), hue: 215 + index * GOLDEN_ANGLE }),
-  );
+  let chains = 0;
+  const entities = view.entities.map((entity, index) => {
+    const isChain = entity.mentions.length > 1 || entity.members.length > 0;
+    return { ...entity, label: String(index + 1), title: titleOf(entity), isChain, hue: isChain && 215 + chains++ * GOLDEN_ANGLE };
+  });
   const mentions = new Map();
   const add = (mention, entity, rank) => mentions.set(mentionKey(mention), { ...mention, key: mentionKey(mention), entity, rank });
   for (const entity of entities) entity.mentions.forEach((mention, rank) => add(mention, entity, rank));
-  for (const mention of view.answer.non_referring) add(mention, null, 0);
+  for (const mention of view.non_referring) add(mention, null, 0);
   if (view.evaluation) judge(mentions, view.evaluation.gold);
   for (const [key, links] of Map.groupBy(view.links, (link) => mentionKey(link.mention))) Object.assign(mentions.get(key) ?? {}, { links });
   const turnNumbers = new Map([...new Set(view.texts.map((text) => text.message))].map((message, index) => [message, index + 1]));
@@ -33,7 +35,7 @@ function mentionBox(mention) {
   Object.assign(box.dataset, { key: mention.key, label: entity?.label ?? (mention.isMissed ? "missed" : "∅") });
   box.tabIndex = -1;
   box.role = "button";
-  const meaning = entity ? `entity ${entity.label}, ${entity.name}` : mention.isMissed ? "missed" : "refers to nothing";
+  const meaning = entity ? `${entity.title}, entity ${entity.label}` : mention.isMissed ? "missed" : "refers to nothing";
   box.ariaLabel = `${mention.text}: ${meaning}${mention.isWrong ? ", wrong link" : ""}`;
   box.title = meaning;
   mention.box = box;
@@ -65,9 +67,9 @@ function bubble(content, mentions) {
   return open[0].node;
 }
 
-function drawDialogue({ view, mentions, turnNumbers }, showSingletons) {
+function drawDialogue({ shown: { view, mentions, turnNumbers }, showsSingletons }) {
   for (const mention of mentions.values()) mention.box = null;
-  const shown = [...mentions.values()].filter((m) => showSingletons || m.entity?.isChain || isError(m) || m.links);
+  const shown = [...mentions.values()].filter((m) => showsSingletons || m.entity?.isChain || isError(m) || m.links);
   const byText = Map.groupBy(shown, textKey);
   const speakers = [...new Set(view.texts.map((text) => text.speaker).filter(Boolean))];
   const turns = document.createDocumentFragment();

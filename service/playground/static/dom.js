@@ -1,6 +1,7 @@
 "use strict";
 
 const byId = (id) => document.getElementById(id);
+const on = (id, type, listener) => byId(id).addEventListener(type, listener);
 
 // Strings become text nodes, so nothing that a user typed is ever parsed as HTML.
 function element(tag, className, ...children) {

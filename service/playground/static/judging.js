@@ -5,6 +5,9 @@ function antecedentOf(mention, mentions) {
   return before && mentions.get(mentionKey(before));
 }
 
+// Where the key would have it point instead.
+const keyAntecedentOf = (mention) => (isError(mention) && mention.gold?.entity.mentions[mention.gold.rank - 1]) || null;
+
 // Marks each mention whose drawn link the key contradicts, and adds the key's mentions that were missed.
 function judge(mentions, goldEntities) {
   const gold = new Map();

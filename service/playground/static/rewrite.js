@@ -3,6 +3,14 @@ const VERDICTS = {
   rewritten: "It now stands alone.",
   unsure: "It may still lean on the history, so fall back to something else.",
 };
+const KINDS = {
+  complete: "a complete turn",
+  social: "small talk, which needs no retrieval",
+  follow_up: "a follow-up, which leans on the history",
+  about_answer: "it works on the last answer, and needs no retrieval",
+  unknown: "it points at something that the chat lacks",
+  foreign: "it is not in English",
+};
 
 // `edits` are in order, and `draw` gives the nodes that stand for one.
 function spliced(texts, edits, draw) {
@@ -17,26 +25,19 @@ function spliced(texts, edits, draw) {
   });
 }
 
-function editRow(edit, { turnNumbers }) {
-  const origins = edit.sources.map((source) =>
-    button(`“${source.text}” in turn ${turnNumbers.get(source.message)}`, () => showTurn(source), "link"),
-  );
+function editRow(edit, shown) {
+  const origins = edit.sources.map((source) => placeLink(source, shown));
   const what = edit.text ? `“${edit.text}” became “${edit.replacement}”` : `“${edit.replacement.trim()}” was added`;
   return element("li", "", what, ...origins.flatMap((origin, index) => [index ? " and " : ", from ", origin]));
 }
 
-function doubtRow({ text, candidates }) {
+function doubtRow({ text, candidates }, texts) {
   const guesses = candidates.map((candidate) => `${candidate.text} (${candidate.confidence.toFixed(2)})`);
-  return element("li", "", `Unsure of “${text}”${guesses.length ? `. Candidates: ${guesses.join(", ")}` : ""}`);
+  const what = texts.some(({ content }) => content.trim() === text) ? "the whole turn" : `“${text}”`;
+  return element("li", "", `Unsure of ${what}${guesses.length ? `. Candidates: ${guesses.join(", ")}` : ""}`);
 }
 
-function showTurn(place) {
-  const turn = turnOf(place);
-  turn.scrollIntoView({ block: "center" });
-  turn.animate({ opacity: [0.2, 1] }, 700);
-}
-
-function drawRewrite(shown) {
+function drawRewrite({ shown }) {
   const { rewrite, texts } = shown.view;
   byId("rewrite-card").hidden = !rewrite;
   if (!rewrite) return;
@@ -45,5 +46,7 @@ function drawRewrite(shown) {
   byId("rewrite").replaceChildren(...spliced(own, rewrite.edits, (edit) => element("ins", "", edit.replacement)));
   Object.assign(byId("verdict"), { textContent: rewrite.verdict, className: `verdict ${rewrite.verdict}` });
   byId("verdict-note").textContent = `${VERDICTS[rewrite.verdict]} Confidence ${rewrite.confidence.toFixed(2)}.`;
-  byId("edits").replaceChildren(...rewrite.edits.map((edit) => editRow(edit, shown)), ...rewrite.unresolved.map(doubtRow));
+  byId("kind").hidden = !rewrite.kind;
+  if (rewrite.kind) byId("kind").replaceChildren("Kind ", element("code", "", rewrite.kind), `: ${KINDS[rewrite.kind]}.`);
+  byId("edits").replaceChildren(...rewrite.edits.map((edit) => editRow(edit, shown)), ...rewrite.unresolved.map((doubt) => doubtRow(doubt, own)));
 }

@@ -1,25 +1,48 @@
+const addressOf = (route) => new URL(`v1/${route}`, location.href);
+
 function curlCall(route, messages, salience, needsKey) {
   const options = salience ? `"salience": ${JSON.stringify(salience)}, ` : "";
   const key = needsKey ? ' -H "Authorization: Bearer $DIALCOREF_API_KEY"' : "";
-  const address = new URL(`v1/${route}`, location.href);
-  return `curl ${address}${key} -H 'Content-Type: application/json' --data-binary @- <<'JSON'\n{${options}"messages": [\n${messages}\n]}\nJSON`;
+  return `curl ${addressOf(route)}${key} -H 'Content-Type: application/json' --data-binary @- <<'JSON'\n{${options}"messages": [\n${messages}\n]}\nJSON`;
 }
 
-// An object of JSON strings is also a Python dictionary.
+// An object of JSON strings and numbers is also a Python dictionary.
 function pythonCall(route, messages, salience, needsKey) {
+  const [library, use] = salience ? ["httpx", plainPost(route, salience, needsKey)] : ["dialcoref", clientCall(route, needsKey)];
+  return `${needsKey ? "import os\n" : ""}import ${library}\n\nmessages = [\n${messages}\n]\n${use}`;
+}
+
+function clientCall(route, needsKey) {
   const key = needsKey ? ', api_key=os.environ["DIALCOREF_API_KEY"]' : "";
-  const client = salience ? 'dialcoref.Resolver("salience")' : `dialcoref.Client(${JSON.stringify(new URL(".", location.href))}${key})`;
   const use =
     route === "rewrite"
       ? "result = client.rewrite(messages)\nprint(result.verdict, result.text)"
       : "document = client.resolve(messages)\nfor entity in document.entities:\n    print(entity.name, [document.text(span) for span in entity.spans])";
-  return `${needsKey ? "import os\n" : ""}import dialcoref\n\nclient = ${client}\nmessages = [\n${messages}\n]\n${use}`;
+  return `client = dialcoref.Client(${JSON.stringify(new URL(".", location.href))}${key})\n${use}`;
 }
 
-function drawSnippet({ texts }, salience, needsKey) {
-  const messages = texts.map(({ speaker, content }) => `    ${JSON.stringify({ name: speaker ?? undefined, content })}`);
-  const write = byId("language").value === "curl" ? curlCall : pythonCall;
-  byId("snippet").textContent = write(byId("route").value, messages.join(",\n"), salience, needsKey);
+// The client has no argument for the sliders.
+function plainPost(route, salience, needsKey) {
+  const key = needsKey ? ', headers={"Authorization": "Bearer " + os.environ["DIALCOREF_API_KEY"]}' : "";
+  const use =
+    route === "rewrite"
+      ? 'print(answer["verdict"], answer["text"])'
+      : 'for entity in answer["entities"]:\n    print(entity["name"], [mention["text"] for mention in entity["mentions"]])';
+  const body = `body = {"messages": messages, "salience": ${JSON.stringify(salience)}}`;
+  return `${body}\nanswer = httpx.post(${JSON.stringify(addressOf(route))}, json=body${key}).raise_for_status().json()\n${use}`;
+}
+
+function messageOf(texts) {
+  const content = texts.length > 1 ? texts.map((text) => ({ type: "text", text: text.content })) : texts[0].content;
+  return `    ${JSON.stringify({ name: texts[0].speaker ?? undefined, content })}`;
+}
+
+function drawSnippet({ shown, route, language, needsKey }) {
+  byId("snippet-box").hidden = !shown?.view.model;
+  if (!shown?.view.model) return;
+  const messages = [...Map.groupBy(shown.view.texts, (text) => text.message).values()].map(messageOf);
+  const write = language === "curl" ? curlCall : pythonCall;
+  byId("snippet").textContent = write(route, messages.join(",\n"), salienceOf(shown.settings), needsKey);
   byId("copy").textContent = "Copy";
 }
 
@@ -28,4 +51,10 @@ async function copySnippet() {
   getSelection().selectAllChildren(byId("snippet"));
   const copied = await navigator.clipboard?.writeText(byId("snippet").textContent).then(() => true, () => false);
   byId("copy").textContent = copied || document.execCommand("copy") ? "Copied" : "Press Ctrl-C";
+}
+
+function startSnippets() {
+  draws(["shown", "route", "language", "needsKey"], drawSnippet);
+  for (const id of ["route", "language"]) on(id, "change", ({ target }) => update({ [id]: target.value }));
+  on("copy", "click", copySnippet);
 }

@@ -4,12 +4,20 @@ import subprocess
 import sys
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from dialcoref import read_documents
 from dialcoref.ua_format.chats.answer import describe_entities
 from dialcoref.ua_format.chats.messages import as_messages
-from dialcoref.ua_format.writing import EXTENSIONS
+from tests.service.playground.steps import (
+    EXAMPLE,
+    correct,
+    download,
+    open_file,
+    press,
+    resolve,
+    show,
+)
 from tests.support import (
     COMMAND,
     MAP,
@@ -23,7 +31,6 @@ from tests.support import (
     run,
 )
 
-EXAMPLE = ROOT / "examples/shop.conllua"
 HOSTILE = "<script>window.hacked=1</script><img src=x onerror=window.hacked=1>"
 RELATED = """# newdoc id = a
 1 Houses @ (EntityID=1|MarkableID=m1) _ (EntityID=1-DD|MarkableID=d1
@@ -35,46 +42,6 @@ RELATED = """# newdoc id = a
 5 That @ (EntityID=3|MarkableID=m3) _ (EntityID=1-DD|MarkableID=m3)
 6 hurts @ _ _ _
 """.replace("@", "_ _ _ _ _ _ _ _")
-expect.set_options(timeout=120_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        path = program("chromium", "chromium-browser", "google-chrome")
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(viewport={"width": 1400, "height": 900}), []
-    page.on("pageerror", lambda error: faults.append(error))
-    local = ("http://127.0.0.1:", "file:", "data:")
-    page.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))
-    yield page
-    page.close()
-    assert not faults
-
-
-@pytest.fixture
-def live(page, server):
-    page.goto(server.url)
-    expect(page.locator("#verdict")).to_be_visible()
-    return page
-
-
-def resolve(page, text):
-    page.fill("#text", text)
-    page.get_by_role("button", name="Resolve", exact=True).click()
-    expect(page.locator("#status")).not_to_have_text("Resolving…")
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def labels(page):
-    return page.locator(".mention").evaluate_all("boxes => boxes.map((box) => box.dataset.label)")
 
 
 def test_resolving_shows_mentions_arcs_and_chains(live):
@@ -120,15 +87,16 @@ def test_the_copied_call_works_as_shown(live, route, language):
     assert {"rewrite": "Fix the van's lid.", "resolve": "The van's lid"}[route] in done.stdout
 
 
-def test_typed_text_survives_an_example_and_a_reload_and_marks_the_panels_stale(live):
-    live.fill("#text", MAP)
-    expect(live.locator("body")).to_have_class("stale")
-    live.select_option("#example", label="An ordinal")
-    live.select_option("#example", label="Your own text")
-    expect(live.locator("#text")).to_have_value(MAP)
-    live.reload()
-    expect(live.locator("#text")).to_have_value(MAP)
-    expect(live.locator(".number")).to_have_text(["1", "2"])
+def test_the_copied_python_answers_as_the_sliders_do(live):
+    show(live, "Salience rules")
+    live.select_option("#example", label="Sliders flip the winner")
+    live.locator("#w").fill("0.9")
+    expect(live.locator("#why .winner")).to_contain_text("the fence")
+    live.click("#snippet-box summary")
+    live.select_option("#route", "resolve"), live.select_option("#language", "Python")
+    command = [sys.executable, "-c", live.inner_text("#snippet")]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment(no_proxy="*"))
+    assert "['the fence', 'it']" in done.stdout
 
 
 def test_it_says_what_it_read_or_why_not(live, tmp_path):
@@ -152,49 +120,79 @@ def test_it_says_what_it_read_or_why_not(live, tmp_path):
     expect(live.locator(".speaker")).to_have_text(["Al"])
 
 
-def test_corrections_can_be_undone_and_downloaded_in_every_format(live, tmp_path):
-    def corrected(mention, action, expected, entity=None):
-        if mention is not None:
-            live.locator(".mention").nth(mention).click()
-        if entity:
-            live.select_option("#target", label=entity)
-        press(live, action)
-        eventually(lambda: "".join(labels(live)) == expected)
-
-    live.get_by_label("Salience rules").check()
-    resolve(live, "A: 🎉 The van hit the fence. It fell.\nB: Paint it red.")
-    assert labels(live) == list("1211")
-    corrected(2, "Move there", "1221", "2 the fence")
-    corrected(1, "Merge with it", "1111", "1 The van")
-    corrected(2, "Split from here", "1122")
-    corrected(0, "Delete", "211")
-    corrected(None, "Undo", "1122")
-    live.fill("#search", "PAIN")
-    expect(live.locator("#matches")).to_have_text("1 of 1")
-    corrected(None, "Add selected words", "11232")
-    live.locator(".bubble").last.evaluate(
-        "bubble => getSelection().setBaseAndExtent(bubble.lastChild, 1, bubble.lastChild, 4)"
+def test_why_names_the_entity_links_to_turns_and_shows_the_lead_in_its_rows(live):
+    resolve(live, MAP + "A: I left the bag and the map at home. I will fetch it.")
+    live.locator(".mention").nth(5).click()
+    expect(live.locator("#why p").first).to_have_text("“you” in turn 2 is A (speaker), entity 1")
+    live.locator(".mention").last.click()
+    choices = live.locator("#why li").evaluate_all(
+        "all => all.map((li) => [...li.querySelectorAll('.score')].map((s) => s.textContent))"
     )
-    corrected(None, "Add selected words", "112324")
-    expected = [["The van", "the fence"], ["It", "it"], ["Paint"], ["red"]]
-    for format in EXTENSIONS:
-        live.select_option("#format", format)
-        with live.expect_download() as download:
-            press(live, "Download")
-        saved = download.value.path()
-        assert download.value.suggested_filename.endswith(EXTENSIONS[format][0])
-        if format in ("csv", "tsv", "brat"):
-            assert "the fence" in saved.read_text()
-        else:
-            (document,) = read_documents(saved)
-            assert [
-                [document.text(span) for span in e.spans] for e in document.entities
-            ] == expected
+    scores = [[float(score.replace("−", "-")) for score in rows] for rows in choices]
+    assert all(total == pytest.approx(sum(rows), abs=0.03) for total, *rows in scores if rows)
+    expect(live.locator("#why")).to_contain_text(f"leads by {scores[0][0] - scores[1][0]:.2f}")
+    expect(live.get_by_role("button", name="“the map” in turn 3")).to_be_visible()
+
+
+def test_an_errors_verdict_and_its_mention_are_in_view_and_the_keys_link_leads_on(live, tmp_path):
+    filler = "A: Okay.\nB: Yes.\n" * 15
+    (tmp_path / "a.txt").write_text(
+        f"# entities = inline\nA: {{The van|1}} left.\n{filler}A: {{A dog|2}} saw {{it|1}}.\n"
+    )
+    open_file(live, tmp_path / "a.txt")
+    show(live, "Salience rules")
+    live.locator("#copy").evaluate("button => button.closest('details').open = true")
+    for follow in (live.locator("#why .key").click, lambda: click_arc(live, "#arcs path.key")):
+        live.locator("#copy").scroll_into_view_if_needed()
+        live.keyboard.press("e")
+        for part in (".selected", "#why .error"):
+            expect(live.locator(part)).to_be_in_viewport(ratio=1)
+        expect(live.locator(".mention").first).not_to_be_in_viewport()
+        follow()
+        expect(live.locator(".mention").first).to_be_in_viewport(ratio=1)
+
+
+def click_arc(page, selector):
+    page.mouse.click(
+        *page.locator(selector).evaluate(
+            """(path) => {
+                const point = path.getPointAtLength(30).matrixTransform(path.getScreenCTM());
+                return [point.x, point.y];
+            }"""
+        )
+    )
+
+
+def test_a_match_deep_in_a_long_turn_comes_into_view(live):
+    show(live, "Salience rules")
+    resolve(live, "A: " + ("so on and so forth " * 200 + "needle ") * 2 + "so on " * 400)
+    live.fill("#search", "needle")
+    for count in ("1 of 2", "2 of 2"):
+        expect(live.locator("#matches")).to_have_text(count)
+        assert live.evaluate(
+            """() => {
+                const [range] = CSS.highlights.get("match");
+                const { left, top, height } = range.getBoundingClientRect();
+                return document.elementFromPoint(left + 2, top + height / 2)?.matches(".bubble");
+            }"""
+        )
+        live.press("#search", "Enter")
+
+
+def test_on_a_phone_the_sheet_leaves_its_mention_in_view_and_closes_on_an_edit(live):
+    live.set_viewport_size({"width": 380, "height": 700})
+    show(live, "Salience rules")
+    live.locator(".mention").last.click()
+    expect(live.locator("#sheet")).to_have_css("position", "fixed")
+    mention, sheet = (live.locator(part).bounding_box() for part in (".selected", "#sheet"))
+    assert 0 <= mention["y"] < sheet["y"] - mention["height"]
+    live.press("#text", "x")
+    expect(live.locator("#sheet")).to_have_css("position", "static")
 
 
 def test_each_mark_judges_the_arc_that_is_drawn_and_keys_find_the_errors(live):
-    live.get_by_label("Salience rules").check()
-    live.set_input_files("#file", EXAMPLE)
+    open_file(live, EXAMPLE)
+    show(live, "Salience rules")
     expect(live.locator("#scores")).to_contain_text("missed")
     arcs = live.evaluate(
         """() => boxesInOrder().map((box) => {
@@ -220,8 +218,7 @@ def test_each_mark_judges_the_arc_that_is_drawn_and_keys_find_the_errors(live):
 
 def test_a_files_bridging_and_deixis_are_drawn_apart_from_identity(live, tmp_path):
     (tmp_path / "a.conllua").write_text(RELATED)
-    live.set_input_files("#file", tmp_path / "a.conllua")
-    live.get_by_label("Salience rules").check()  # It finds no such links of its own.
+    open_file(live, tmp_path / "a.conllua")
     expect(live.locator(".related")).to_have_text(["Doors", "That"])
     for index, (kind, said) in enumerate(
         [("bridges-to", "“Houses”"), ("stands-for", "“Houses creak”")]
@@ -231,19 +228,15 @@ def test_a_files_bridging_and_deixis_are_drawn_apart_from_identity(live, tmp_pat
         expect(live.locator(f"#why .{kind}")).to_contain_text(said)
 
 
-def test_the_models_layers_are_drawn_and_outlast_a_correction(live):
+def test_the_models_layers_are_drawn_and_outlast_a_correction(live, tmp_path):
     resolve(live, "A: I walked up to an old house in Leeds.\nB: The door was open.")
     live.locator(".related").click()
     expect(live.locator("#why .bridges-to")).to_contain_text(
         "It bridges to “an old house in Leeds”"
     )
-    live.locator(".mention").first.click()
-    press(live, "Delete")
+    correct(live, 0, "Delete")
     expect(live.locator(".mention")).to_have_count(3)
-    live.select_option("#format", "conll-ua")
-    with live.expect_download() as download:
-        press(live, "Download")
-    (saved,) = read_documents(download.value.path())
+    (saved,) = read_documents(download(live, tmp_path))
     ((anaphor, anchor, _),) = saved.bridges
     assert [saved.words[saved.heads[span]] for span in (anaphor, anchor)] == ["door", "house"]
 
@@ -272,8 +265,9 @@ def test_the_keyboard_reaches_every_mention(live):
 
 
 def test_an_opened_file_is_scored_and_a_bad_one_is_explained(live, tmp_path):
-    live.set_input_files("#file", EXAMPLE)
+    open_file(live, EXAMPLE)
     expect(live.locator("#document option")).to_have_count(2)
+    show(live, "Model")
     expect(live.locator("#scores")).to_contain_text("CoNLL F1")
     live.select_option("#document", index=1)
     expect(live.locator("#dialogue")).to_contain_text("remote")
@@ -295,11 +289,11 @@ def test_markup_stays_text(live, tmp_path):
         "--model",
         "salience",
     )
-    for show in (
+    for load in (
         lambda: resolve(live, transcript),
         lambda: live.goto((tmp_path / "t.html").as_uri()),
     ):
-        show()
+        load()
         expect(live.locator(".speaker").first).to_have_text("<img src=x onerror=hacked=1>")
         expect(live.locator("#dialogue")).to_contain_text(HOSTILE)
         assert live.evaluate("window.hacked") is None and live.locator("img").count() == 0
