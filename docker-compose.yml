@@ -9,11 +9,13 @@ x-dialcoref: &dialcoref
     args:
       MODELS: ${DIALCOREF_MODELS:-}
       PRECISION: ${DIALCOREF_PRECISION:-}
+      NO_REWRITER: ${DIALCOREF_NO_REWRITER:-}
   environment:
     DIALCOREF_REDIS_URL: redis://redis:6379/0
     # Without a value, each is passed on from your shell or from .env, if it is set there.
     DIALCOREF_API_KEY:
     DIALCOREF_MODEL:
+    DIALCOREF_ROOT_PATH:
     DIALCOREF_THREADS:
   read_only: true
   tmpfs: [/tmp]

@@ -1,9 +1,9 @@
 # docker build -f deploy/Dockerfile --target cpu -t dialcoref .    (or --target cuda)
 
-FROM python:3.11-slim-bookworm AS base
-# The shipped models to prepare, and a precision other than the device's default.
-ARG MODELS
-ARG PRECISION
+# Any image with Python 3.11 or later, its `venv` module and `useradd`.
+ARG BASE=python:3.11-slim-bookworm
+
+FROM $BASE AS base
 ENV PATH=/opt/dialcoref/venv/bin:$PATH \
     DIALCOREF_CACHE_DIR=/opt/dialcoref/models \
     PYTHONDONTWRITEBYTECODE=1 \
@@ -18,19 +18,29 @@ COPY model model
 COPY service service
 COPY deploy/install.sh deploy/install.sh
 
+# Each stage names the arguments that it uses, since older builders do not pass them down.
 FROM source AS build-cpu
+ARG MODELS
+ARG PRECISION
+ARG NO_REWRITER
 RUN sh deploy/install.sh /opt/dialcoref cpu
 
 # CUDA and cuDNN come as wheels, so the host needs only the driver and the container toolkit.
 FROM source AS build-cuda
+ARG MODELS
+ARG PRECISION
+ARG NO_REWRITER
 RUN sh deploy/install.sh /opt/dialcoref cuda
 
 FROM base AS runtime
+ARG PRECISION
+ARG NO_REWRITER
 RUN useradd --uid 10001 --no-create-home dialcoref
 USER 10001
 ENV DIALCOREF_HOST=0.0.0.0 \
     DIALCOREF_HTTP_PORT=8000 \
     DIALCOREF_PRECISION=$PRECISION \
+    DIALCOREF_NO_REWRITER=$NO_REWRITER \
     HF_HUB_OFFLINE=1
 EXPOSE 8000
 COPY deploy/healthcheck.py /opt/dialcoref/healthcheck.py

@@ -40,6 +40,27 @@ def test_one_more_file_switches_to_the_gpu():
         assert device["capabilities"] == ["gpu"]
 
 
+def test_each_stage_declares_the_build_arguments_that_it_uses():
+    arguments = compose()["api"]["build"]["args"]
+    install = (ROOT / "deploy/install.sh").read_text()
+    for stage in (ROOT / "deploy/Dockerfile").read_text().split("\nFROM ")[1:]:
+        text = stage + install * ("RUN sh deploy/install.sh" in stage)
+        used = arguments.keys() & set(re.findall(r"\$\{?([A-Z_]+)", text))
+        assert used == set(re.findall(r"^ARG (\w+)", stage, re.MULTILINE)), stage
+
+
+def test_a_windows_checkout_has_the_same_bytes(tmp_path):
+    files = ["deploy/install.sh", "model/shipped/small/model.json"]
+    for file in (".gitattributes", *files):
+        (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / file, tmp_path / file)
+    for command in ("init", "add .", "checkout-index --all --prefix=windows/"):
+        git = ["git", "-c", "core.autocrlf=true", *command.split()]
+        subprocess.run(git, cwd=tmp_path, check=True, capture_output=True)
+    for file in files:
+        assert (tmp_path / "windows" / file).read_bytes() == (ROOT / file).read_bytes()
+
+
 @pytest.fixture(scope="module")
 def image():
     """The Dockerfile's CPU build: only the files that it copies, and its own RUN line."""
@@ -53,7 +74,9 @@ def image():
         for path in " ".join(copies).split():
             (source / path).parent.mkdir(parents=True, exist_ok=True)
             (shutil.copytree if (ROOT / path).is_dir() else shutil.copy)(ROOT / path, source / path)
-        install = re.search(r"AS build-cpu\nRUN (.*)", dockerfile)[1].replace("/opt", name)
+        install = re.search(r"AS build-cpu\n(?:ARG .*\n)*RUN (.*)", dockerfile)[1].replace(
+            "/opt", name
+        )
         # A Python under root's home is closed to other users, so the system's is preferred.
         system_first = (
             f"/usr/bin{os.pathsep}"
@@ -63,7 +86,8 @@ def image():
         variables = environment(PYTHONPATH="", PATH=system_first + os.environ["PATH"])
         subprocess.run(install, shell=True, cwd=source, check=True, env=variables)
         shutil.rmtree(source)
-        settings = dict(re.findall(r"\b([A-Z_]+)=(\S*)", dockerfile.replace("$PRECISION", "")))
+        without_arguments = re.sub(r"\$(PRECISION|NO_REWRITER)", "", dockerfile)
+        settings = dict(re.findall(r"\b([A-Z_]+)=(\S*)", without_arguments))
         yield (
             root,
             {k: v.replace("/opt", name).replace("$PATH", "/usr/bin") for k, v in settings.items()},
@@ -73,6 +97,7 @@ def image():
 def test_the_image_serves_and_works_offline_as_a_user_who_can_write_nothing(image, tmp_path):
     root, variables = image
     assert not list(root.glob("dialcoref/venv/lib/*/site-packages/torch"))
+    assert not list(root.glob("dialcoref/venv/lib/*/site-packages/onnxruntime/capi/*cuda*"))
     subprocess.run(["chmod", "-R", "a-w", root], check=True)
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     services, program_path = compose(), root / "dialcoref/venv/bin/dialcoref"
