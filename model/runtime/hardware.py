@@ -23,15 +23,18 @@ def usable_cores(cgroup: Path = _CGROUP) -> int:
     return max(1, cores)
 
 
-def has_gpu() -> bool:
+def why_no_gpu() -> str | None:
     """Asks the NVIDIA driver, which is quicker and quieter than a session that fails."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    count = ctypes.c_int()
-    return (
-        not driver.cuInit(0)
-        and not driver.cuDeviceGetCount(ctypes.byref(count))
-        and count.value > 0
-    )
+    except OSError as error:
+        return str(error)
+    count, name = ctypes.c_int(), ctypes.c_char_p()
+    if status := driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)):
+        driver.cuGetErrorName(status, ctypes.byref(name))
+        return f"the driver says {name.value.decode() if name.value else status}"
+    return None if count.value else "the driver sees no device"
+
+
+def has_gpu() -> bool:
+    return why_no_gpu() is None

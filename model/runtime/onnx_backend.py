@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import io
+import re
+import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -30,12 +33,19 @@ from dialcoref.model.store.folder import ENCODER_GRAPH, StoredNetwork, graph_fil
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH_SUBWORDS = 8192
-# Few distinct shapes let the GPU reuse its memory plans and kernels.
+# cuDNN's attention builds a graph for each batch size, length and thread. So lengths go in steps,
+# batch sizes in powers of two, and one thread runs every batch.
 _GPU_LENGTH_STEP = 64
 _ERRORS_ONLY, _FATAL_ONLY = 3, 4
 # One thread decodes for all lanes, and each holds a window's activations.
 _MOST_LANES = 16
 _WINDOWS_AHEAD_A_LANE = 4
+_CUDA_TRIAL = f"""
+import onnxruntime, sys
+onnxruntime.preload_dlls()
+onnxruntime.InferenceSession(sys.stdin.buffer.read(), providers=["{_CUDA}"])
+"""
+_LOGGED_ERROR = re.compile(r"\[E:onnxruntime.*(?:\] | : )(.+)")
 
 
 @contextlib.contextmanager
@@ -63,6 +73,16 @@ def _start_cuda() -> None:
         onnxruntime.preload_dlls()
 
 
+def _why_no_cuda() -> str:
+    """ONNX Runtime gives the cause only on its process' standard error, so another one tries."""
+    from dialcoref.model.runtime.encoder_graph import slicer_graph
+
+    command = [sys.executable, "-c", _CUDA_TRIAL]
+    said = subprocess.run(command, input=slicer_graph(), capture_output=True).stderr
+    logged = _LOGGED_ERROR.search(said.decode(errors="replace").replace("\0", ""))
+    return logged[1].strip() if logged else "it gives no cause"
+
+
 @cache
 def _register_arena() -> None:
     """One pool of working memory for all sessions, each of which would keep its own peak."""
@@ -85,16 +105,25 @@ def _session(path: Path | bytes, provider: str, threads: int) -> Any:
     try:
         with _quietly() if provider == _CUDA else contextlib.nullcontext():
             session = onnxruntime.InferenceSession(
-                path, options, providers=[provider], disabled_optimizers=unwanted
+                path, options, [provider], disabled_optimizers=unwanted, enable_fallback=False
             )
     except Exception as error:  # Its exception classes share no base.
         raise ModelError(f"ONNX Runtime cannot load the model: {error}") from error
     session.disable_fallback()
     if provider not in session.get_providers():
         raise ModelError(
-            "ONNX Runtime could not start CUDA. Install the `gpu` extra, and check the driver."
+            f"ONNX Runtime could not start CUDA ({_why_no_cuda()}). Install the `gpu` extra, and "
+            "check the driver."
         )
     return session
+
+
+def _padded_length(length: int) -> int:
+    return length + -length % _GPU_LENGTH_STEP
+
+
+def _batch_sizes(length: int) -> list[int]:
+    return [2**n for n in range(max(1, _GPU_BATCH_SUBWORDS // length).bit_length())]
 
 
 class _Head:
@@ -143,7 +172,7 @@ class OnnxBackend:
         self._clock = thread_time if self._lanes else perf_counter
         self._encoder_seconds: dict[int, float] = defaultdict(float)
         self._device, self._provider, self._slicer = device, provider, None
-        integrity.check_answer(graphs, self._encode([integrity.known_ids(graphs)])[0], device)
+        integrity.check_answer(graphs, self.encode([integrity.known_ids(graphs)])[0], device)
         self._encoder_seconds.clear()
 
     def keep_vectors_on_device(self) -> None:
@@ -152,6 +181,14 @@ class OnnxBackend:
             from dialcoref.model.runtime.encoder_graph import slicer_graph
 
             self._slicer = _session(slicer_graph(), self._provider, 1)
+
+    def warm_up(self, longest: int) -> None:
+        """Runs each shape of batch once, so that no request waits for its graph to be built."""
+        if self.batch_subwords:
+            for length in range(_GPU_LENGTH_STEP, _padded_length(longest) + 1, _GPU_LENGTH_STEP):
+                for size in _batch_sizes(length):
+                    self.encode([np.zeros(length, np.int64)] * size)
+            self._encoder_seconds.clear()
 
     def _on_device(self, session: Any, given: dict[str, Any]) -> Any:
         binding = session.io_binding()
@@ -178,27 +215,35 @@ class OnnxBackend:
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
         if all(id(ids) in self._started for ids in windows):
             return [self._started.pop(id(ids))[1].result() for ids in windows]
+        if self.batch_subwords:
+            return self._pool.submit(self._encode, windows).result()
         return self._encode(windows)
 
     def _encode(self, windows: Sequence[Integers]) -> list[Floats]:
         started = self._clock()
-        lengths = np.array([len(ids) for ids in windows], dtype=np.int32)
         if self._pads:
-            longest = int(lengths.max() + -lengths.max() % _GPU_LENGTH_STEP)
-            padded = np.stack([np.pad(ids, (0, longest - len(ids))) for ids in windows])
-            hidden = self._encode_batch(
-                {"ids": padded, "positions": np.arange(longest), "lengths": lengths}
-            )
+            length = _padded_length(max(map(len, windows)))
+            most = _batch_sizes(length)[-1]
+            batches = (windows[first : first + most] for first in range(0, len(windows), most))
+            hidden = [vectors for batch in batches for vectors in self._encode_batch(batch, length)]
         else:
             feeds = ({"ids": ids[None], "positions": np.arange(len(ids))} for ids in windows)
             hidden = [self._encoder.run(None, given)[0][0] for given in feeds]
         self._encoder_seconds[get_ident()] += self._clock() - started
         return hidden
 
-    def _encode_batch(self, given: dict[str, Any]) -> list[Floats]:
-        lengths = given["lengths"].tolist()
+    def _encode_batch(self, windows: Sequence[Integers], length: int) -> list[Floats]:
+        size = next(size for size in _batch_sizes(length) if size >= len(windows))
+        rows = [*windows, *[windows[0]] * (size - len(windows))]
+        given = {
+            "ids": np.stack([np.pad(ids, (0, length - len(ids))) for ids in rows]),
+            "positions": np.arange(length),
+            "lengths": np.array([len(ids) for ids in rows], dtype=np.int32),
+        }
+        lengths = [len(ids) for ids in windows]
         if not self._slicer:
-            return [s[:n] for s, n in zip(self._encoder.run(None, given)[0], lengths, strict=True)]
+            vectors = self._encoder.run(None, given)[0]
+            return [vectors[row, :n] for row, n in enumerate(lengths)]
         batch = self._on_device(self._encoder, given)
         corners = (
             {"starts": np.array([row, 0]), "ends": np.array([row + 1, n])}

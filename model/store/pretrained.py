@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from dialcoref.model.store.architecture import EncoderSource
 
 CONFIG, TOKENIZER, WEIGHTS = "config.json", "tokenizer.json", "model.safetensors"
 LORA_SCALE = 2.0
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 _LAYER_PARTS = {
     "query": "attention.self.query",
@@ -36,6 +38,16 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _cause(error: BaseException) -> str:
+    """The hub says of most failures only that the file is not in its cache."""
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    if isinstance(error, LocalEntryNotFoundError):
+        error = error.__cause__ or error
+    said = _LOGIN.sub("", " ".join(str(error).split()))
+    return f"{type(error).__name__}: {said}".rstrip(": .")
+
+
 def fetch(source: EncoderSource, name: str) -> Path:
     """A file from the Hugging Face cache, downloaded first if need be."""
     from huggingface_hub import hf_hub_download
@@ -45,7 +57,7 @@ def fetch(source: EncoderSource, name: str) -> Path:
     except Exception as error:  # The hub's errors and its HTTP client's share no base class.
         raise ModelError(
             f"cannot download {name} of {source.repository} from Hugging Face "
-            f"({type(error).__name__}). If this machine is offline, run `dialcoref prepare` on "
+            f"({_cause(error)}). If this machine is offline, run `dialcoref prepare` on "
             "one that is not, copy the folder that it prints into a folder here, and set "
             "DIALCOREF_CACHE_DIR to that one."
         ) from error
