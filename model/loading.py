@@ -20,7 +20,7 @@ from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.editor import Editor
 from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
 from dialcoref.model.rewriting.result import Rewrite
-from dialcoref.model.runtime.hardware import has_gpu, usable_cores
+from dialcoref.model.runtime.hardware import has_gpu, usable_cores, why_no_gpu
 from dialcoref.model.runtime.integrity import KNOWN_SENTENCE
 from dialcoref.model.runtime.prepare import PRECISIONS, prepare
 from dialcoref.model.salience.engine import NAME as SALIENCE
@@ -51,6 +51,8 @@ class ModelChoice:
     """Load the learned rewriter too, if the model has one."""
     vectors_on_host: bool = False
     """For a caller that reads the encoder's output itself."""
+    warms_up: bool = False
+    """For a process that lasts: on CUDA, run each shape of batch now."""
 
     def identify(self) -> tuple[str, str]:
         """The model's name and digest, without loading it."""
@@ -147,6 +149,8 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
         editor,
     )
     try:
+        if choice.warms_up:
+            backend.warm_up(manifest.architecture.window)
         loaded.rewrite(Chat.ending(known_document()))
     except Exception as error:  # ONNX Runtime's exception classes share no base.
         raise ModelError(f"{manifest.name} fails on {device}: {error}") from error
@@ -171,7 +175,9 @@ def load(choice: ModelChoice) -> LoadedModel:
                 raise
             logger.warning("Falling back to the CPU: %s", error)
     elif choice.device == "cuda":
-        raise ModelError("CUDA was asked for, but there is no NVIDIA GPU with a working driver")
+        raise ModelError(
+            f"CUDA was asked for, but there is no NVIDIA GPU with a working driver: {why_no_gpu()}"
+        )
     return _load_on("cpu", folder, choice)
 
 
@@ -185,5 +191,5 @@ def prepare_choice(choice: ModelChoice) -> list[Path]:
     return [
         prepare(network, precision, choice.cache_dir)
         for precision in precisions
-        for network in folder.networks
+        for network in (folder.networks if choice.rewrites else [folder.resolver])
     ]

@@ -7,6 +7,10 @@ import logging
 import traceback
 from datetime import UTC, datetime
 
+from cachetools import TTLCache
+
+_REPEAT_SECONDS = 10
+
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
@@ -24,9 +28,26 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
+class _WithoutRepeats(logging.Filter):
+    """The libraries warn once for each bad socket, so any client could flood the log."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._recent: TTLCache[str, None] = TTLCache(64, _REPEAT_SECONDS)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name not in ("asyncio", "uvicorn.error"):
+            return True
+        if (opening := record.getMessage().partition("\n")[0]) in self._recent:
+            return False
+        self._recent[opening] = None
+        return True
+
+
 def log_as_json() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
+    handler.addFilter(_WithoutRepeats())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     own = logging.getLogger("dialcoref")

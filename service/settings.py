@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
+
+ROOT_PATH = re.compile(r"(/[\w.~%:@+-]+)*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,5 @@ class Settings:
     limits: Limits = Limits()
     api_keys: tuple[str, ...] = field(default=(), repr=False)
     redis_url: str | None = field(default=None, repr=False)
+    rewriter: bool = True
+    root_path: str = ""

@@ -7,8 +7,10 @@ import hmac
 import logging
 import signal
 import socket
+import sys
 import threading
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import redis
@@ -16,6 +18,7 @@ import uvicorn
 from litestar import Litestar, Router
 from litestar.connection import ASGIConnection
 from litestar.datastructures import State
+from litestar.types import ControllerRouterHandler
 
 from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice, load
@@ -27,6 +30,7 @@ from dialcoref.service.api import (
     playground_routes,
 )
 from dialcoref.service.api.backend import Backend
+from dialcoref.service.api.connections import impatient_protocol
 from dialcoref.service.api.observer import Observer
 from dialcoref.service.api.problems import Kind, Problem, respond
 from dialcoref.service.heap import settle_heap
@@ -34,6 +38,8 @@ from dialcoref.service.settings import Settings
 
 # Longer than a load balancer's usual 60 s, so that it is the one to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75
+# A turn takes the GIL dozens of times, and waits this long for it each time beside a large body.
+_SWITCH_SECONDS = 0.001
 logger = logging.getLogger("dialcoref")
 
 
@@ -48,12 +54,16 @@ async def _require_key(connection: ASGIConnection[Any, Any, Any, Any], _: object
         raise Problem(Kind.UNAUTHORIZED, detail, {"WWW-Authenticate": "Bearer"})
 
 
+async def _require_rewriter(connection: ASGIConnection[Any, Any, Any, Any], _: object) -> None:
+    if not connection.app.state.backend.settings.rewriter:
+        detail = "this server was started with --no-rewriter (DIALCOREF_NO_REWRITER)"
+        raise Problem(Kind.NO_REWRITER, detail)
+
+
 def create_app(backend: Backend) -> Observer:
-    guarded = [
-        *(
-            dialogue_routes.resolve,
-            dialogue_routes.rewrite_last,
-        ),
+    guarded: list[ControllerRouterHandler] = [
+        dialogue_routes.resolve,
+        Router("/", route_handlers=[dialogue_routes.rewrite_last], guards=[_require_rewriter]),
         *(playground_routes.show, playground_routes.save),
         *(job_routes.submit, job_routes.show_or_delete, job_routes.result),
         *(ops_routes.info, ops_routes.metrics),
@@ -77,6 +87,7 @@ def serve(
     choice: ModelChoice, settings: Settings, host: str, port: int, drain_seconds: int
 ) -> None:
     """Runs until SIGTERM or SIGINT. The health routes answer while the model loads."""
+    choice = replace(choice, rewrites=settings.rewriter, warms_up=True)
     backend = Backend(choice, settings)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=1024)
@@ -84,6 +95,8 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         create_app(backend),
+        http=impatient_protocol(settings.limits.max_read_seconds),
+        ws="none",
         log_config=None,
         access_log=False,
         server_header=False,
@@ -97,7 +110,7 @@ def serve(
         try:
             if backend.jobs:
                 with suppress(redis.RedisError):  # It may come up later, and is checked again then.
-                    backend.jobs.store.check_version()
+                    backend.jobs.store.check_server()
             backend.loaded = load(choice)
             settle_heap()
             address = f"[{host}]" if family == socket.AF_INET6 else host
@@ -109,6 +122,7 @@ def serve(
     # uvicorn raises the signal again once it has drained, which would make that look a failure.
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, server.handle_exit)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     threading.Thread(target=load_model, daemon=True).start()
     server.run([listener])
     backend.scheduler.close()

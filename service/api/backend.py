@@ -21,6 +21,7 @@ from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
 from dialcoref.service.api.bodies import AnyRequest, BodyReader, decode
 from dialcoref.service.api.job_desk import JobDesk
+from dialcoref.service.api.limits import check_labels, check_parts
 from dialcoref.service.api.metrics import Metrics
 from dialcoref.service.api.problems import Kind, Problem, over_limit, overloaded
 from dialcoref.service.api.scheduler import Scheduler
@@ -91,7 +92,9 @@ class Backend:
         request = {key: getattr(body, key) for key in LOG_KEYS}
         try:
             log = log_in(request)[1]
-            self.check_messages(more + len(log) if isinstance(log, list) else 0)
+            if isinstance(log, list):
+                self.check_messages(more + len(log))
+                check_parts(log, self.limits.max_messages)
             return parse_messages(request)
         except MessageError as error:
             raise Problem(Kind.INVALID_FIELD, str(error), field=error.field) from None
@@ -141,7 +144,8 @@ class Backend:
 
     def _begin(self, engine: Engine, build: Callable[[], Document]) -> Work:
         try:
-            return engine.begin(build())
+            check_labels(document := build())
+            return engine.begin(document)
         except TooLongError:
             most = self.limits.max_words
             raise over_limit(

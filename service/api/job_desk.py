@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
-import psutil
 import redis
 
 from dialcoref.service.api import uploads
 from dialcoref.service.api.bodies import AnyRequest, BodyReader
+from dialcoref.service.api.checker import Checker, KeptWaitingError
 from dialcoref.service.api.problems import Kind, Problem, overloaded
 from dialcoref.service.jobs.status import Job
 from dialcoref.service.jobs.store import (
     JobStore,
+    JobTooLargeError,
     RedisFullError,
     UnknownJobError,
     UnsupportedRedisError,
@@ -32,43 +29,33 @@ _REDIS_THREADS = 8
 _UPLOADS_AT_ONCE = 4
 _FORM_OVERHEAD_BYTES = 4096
 _RETRY_SECONDS = 15
-
-
-def _become_checker() -> None:
-    """Yields the processor to chat, leaves signals to the server, and never outlives it."""
-    psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    server = multiprocessing.parent_process()
-    assert server
-
-    def exit_with_server() -> None:
-        server.join()
-        os._exit(0)
-
-    threading.Thread(target=exit_with_server, daemon=True).start()
-
-
-def _new_checker() -> ProcessPoolExecutor:
-    """Its process starts with the first upload. In a thread, parsing would hold the GIL."""
-    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_checker)
+_REDIS_SECONDS = 3
+_READS_OF_PATIENCE = 3
+"""An upload waits to be checked for this many times `max_read_seconds`."""
 
 
 class JobDesk:
     def __init__(self, settings: Settings) -> None:
         assert settings.redis_url
         self.store, self._limits = JobStore(settings.redis_url), settings.limits
-        self._threads, self._checker = ThreadPoolExecutor(_REDIS_THREADS, "redis"), _new_checker()
         most, seconds = self._limits.max_upload_bytes, self._limits.max_read_seconds
+        self._threads = ThreadPoolExecutor(_REDIS_THREADS, "redis")
+        self._checker = Checker(_READS_OF_PATIENCE * seconds)
         self._bodies = BodyReader(
             "max_upload_bytes", most, _UPLOADS_AT_ONCE, seconds, _FORM_OVERHEAD_BYTES
         )
         self._waiting_bytes = 0
 
-    async def ask(self, call: Callable[[JobStore], Answer]) -> Answer:
+    async def ask(self, call: Callable[[JobStore], Answer], is_bulky: bool = False) -> Answer:
+        """A bulky call may take as long as Redis keeps answering."""
         try:
-            return await asyncio.wrap_future(self._threads.submit(call, self.store))
+            async with asyncio.timeout(None if is_bulky else _REDIS_SECONDS):
+                return await asyncio.wrap_future(self._threads.submit(call, self.store))
         except UnknownJobError:
             raise Problem(Kind.NOT_FOUND, "there is no such job; it may have expired") from None
+        except JobTooLargeError:
+            detail = "this job and its result would not fit even an empty Redis; split the file"
+            raise Problem(Kind.BODY_TOO_LARGE, detail, limit="maxmemory") from None
         except RedisFullError:
             detail = "Redis has no room for this job; erase ended jobs, or raise its `maxmemory`"
             raise Problem(
@@ -76,7 +63,7 @@ class JobDesk:
             ) from None
         except UnsupportedRedisError as error:
             raise Problem(Kind.JOBS_UNAVAILABLE, str(error)) from None
-        except redis.RedisError as error:
+        except (redis.RedisError, TimeoutError) as error:
             detail = f"Redis did not take the request ({type(error).__name__})"
             raise Problem(Kind.JOBS_UNAVAILABLE, detail, {"Retry-After": "5"}) from None
 
@@ -85,24 +72,22 @@ class JobDesk:
         if self._waiting_bytes > _UPLOADS_AT_ONCE * limits.max_upload_bytes:
             raise overloaded("max_upload_bytes", _RETRY_SECONDS)
         self._waiting_bytes += len(body)
-        checker, content_type = self._checker, request.headers.get("content-type", "")
+        content_type = request.headers.get("content-type", "")
         # The body has been read, so the only event left is a disconnect.
         gone: asyncio.Future[Any] = asyncio.ensure_future(request.receive())
         try:
-            new = await asyncio.wrap_future(
-                checker.submit(uploads.check, body, content_type, limits, model, digest)
-            )
-            if gone.done():
-                raise Problem(Kind.CLIENT_GONE, "nobody is left to learn the job's id")
+            await self.ask(JobStore.check_server)
+            check = partial(uploads.check, body, content_type, limits, model, digest)
+            new = await self._checker.run(check, gone)
             job = await self.ask(
                 lambda store: store.submit(
                     new, limits.max_queued_job_words, limits.job_expiry_seconds
-                )
+                ),
+                is_bulky=True,
             )
-        except BrokenProcessPool:
-            self._checker = _new_checker() if self._checker is checker else self._checker
-            detail = "the process that checks uploads died, perhaps for lack of memory"
-            raise Problem(Kind.JOBS_UNAVAILABLE, detail, {"Retry-After": "5"}) from None
+        except KeptWaitingError:
+            detail = f"the server is too busy to check this file; try again in {_RETRY_SECONDS} s"
+            raise Problem(Kind.OVERLOADED, detail, {"Retry-After": str(_RETRY_SECONDS)}) from None
         finally:
             gone.cancel()
             self._waiting_bytes -= len(body)
@@ -111,4 +96,4 @@ class JobDesk:
         return job
 
     def close(self) -> None:
-        self._checker.shutdown(cancel_futures=True)
+        self._checker.close()

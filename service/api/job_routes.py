@@ -12,6 +12,7 @@ from litestar.response import Stream
 from dialcoref.service.api.backend import backend_of
 from dialcoref.service.api.bodies import AnyRequest
 from dialcoref.service.api.job_desk import JobDesk
+from dialcoref.service.api.prefix import prefix_of
 from dialcoref.service.api.problems import Kind, Problem
 from dialcoref.service.jobs.status import Job
 from dialcoref.ua_format.writing import EXTENSIONS
@@ -29,7 +30,8 @@ def _desk(request: AnyRequest) -> JobDesk:
 async def submit(request: AnyRequest) -> Response[Job]:
     backend = backend_of(request)
     job = await _desk(request).submit(request, backend.model_name, backend.model_digest)
-    return Response(job, status_code=202, headers={"Location": f"/v1/jobs/{job.id}"})
+    location = f"{prefix_of(request)}/v1/jobs/{job.id}"
+    return Response(job, status_code=202, headers={"Location": location})
 
 
 # One handler, because with two Litestar's `Allow` header names only the first one's method.
@@ -50,7 +52,7 @@ async def result(request: AnyRequest, id: JobId) -> Stream:
 
     async def pieces() -> AsyncIterator[bytes]:
         unsent = desk.store.result(id)
-        while (piece := await desk.ask(lambda _: next(unsent, None))) is not None:
+        while (piece := await desk.ask(lambda _: next(unsent, None), is_bulky=True)) is not None:
             yield piece
 
     headers = {"Content-Disposition": f'attachment; filename="{job.id}{EXTENSIONS[job.format][0]}"'}

@@ -121,7 +121,7 @@ def _paths() -> Json:
             "rewrite",
             "Make the last spoken message stand alone",
             _json(Rewrite),
-            _DIALOGUE_ERRORS,
+            (*_DIALOGUE_ERRORS, 501),
             **body(_json(RewriteRequest, example=_REWRITE_EXAMPLE)),
         ),
         ("/v1/jobs", "post"): _operation(
@@ -172,6 +172,8 @@ def document(needs_key: bool) -> Json:
             "version": version("dialcoref"),
             "description": "Coreference resolution for English dialogue.",
         },
+        # Relative to this document, so that it holds behind a proxy's prefix.
+        "servers": [{"url": "."}],
         "paths": _paths(),
         "components": {
             "schemas": schemas,

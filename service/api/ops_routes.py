@@ -37,6 +37,7 @@ async def info(request: AnyRequest) -> Info:
         backend.jobs is not None,
         backend.limits,
         backend.has_layers,
+        backend.settings.rewriter,
     )
 
 

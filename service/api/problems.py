@@ -29,6 +29,7 @@ class Kind(Enum):
     OVERLOADED = 429, "Too much work is queued"
     CLIENT_GONE = 499, "The client closed the connection"
     INTERNAL_ERROR = 500, "Internal error"
+    NO_REWRITER = 501, "This server does not rewrite"
     MODEL_NOT_READY = 503, "The model is not loaded yet"
     JOBS_UNAVAILABLE = 503, "Jobs are unavailable"
 

@@ -93,3 +93,4 @@ class Info(Struct):
     jobs: bool
     limits: Limits
     layers: Annotated[bool, Meta(description="It finds heads, types, bridging and deixis.")]
+    rewriter: Annotated[bool, Meta(description="False under `--no-rewriter`.")]

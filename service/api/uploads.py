@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import multipart
 
 from dialcoref.model.engine.given import with_mentions
+from dialcoref.service.api.limits import check_labels
 from dialcoref.service.api.problems import Kind, Problem, over_limit
 from dialcoref.service.jobs.store import NewJob
 from dialcoref.service.settings import Limits
@@ -69,6 +70,7 @@ def check(body: bytes, content_type: str, limits: Limits, model: str, digest: st
         read = read_stream(stream, upload.name, layout, columns, limits.max_job_document_words)
         for document in with_mentions(read, upload.name) if gold_mentions else read:
             assert document.source
+            check_labels(document)
             own_format, words = document.source.format, words + len(document.words)
             documents.append((document.id, "".join(document.source.lines), len(document.words)))
             if words > (most := limits.max_queued_job_words):

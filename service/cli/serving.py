@@ -10,18 +10,24 @@ import typer
 from dialcoref.service.cli import options
 from dialcoref.service.cli.options import option
 from dialcoref.service.logs import log_as_json
-from dialcoref.service.settings import Limits, Settings
+from dialcoref.service.settings import ROOT_PATH, Limits, Settings
+
+NoRewriter = Annotated[
+    bool, option("no-rewriter", "Leave the rewriter out. `/v1/rewrite` then answers 501.")
+]
 
 
 def _checked_url(url: str | None) -> str | None:
-    from redis.connection import parse_url
+    from dialcoref.service.jobs.connection import connect
 
     try:
-        return url if url and parse_url(url) is not None else None
+        return url if url and connect(url) else None
     except ValueError:
         # The error would quote the URL, password and all.
         raise typer.BadParameter(
-            "expected a URL such as redis://localhost:6379/0", param_hint="--redis-url"
+            "expected a URL such as redis://localhost:6379/0 or redis+sentinel://a,b,c/service, "
+            "with no options but those of redis-py",
+            param_hint="--redis-url",
         ) from None
 
 
@@ -68,7 +74,7 @@ def serve(
         int, option("job-expiry-seconds", "How long an ended job is kept.", min=1)
     ] = Limits.job_expiry_seconds,
     max_read_seconds: Annotated[
-        int, option("max-read-seconds", "How long a body may stall.", min=1)
+        int, option("max-read-seconds", "How long a request or a download may stall.", min=1)
     ] = Limits.max_read_seconds,
     max_job_document_words: Annotated[
         int, option("max-job-document-words", "In one document of a job.", min=1)
@@ -79,6 +85,10 @@ def serve(
     drain_seconds: Annotated[
         int, option("drain-seconds", "How long a stop waits for open requests.", min=0)
     ] = 120,
+    root_path: Annotated[
+        str, option("root-path", "The prefix that a proxy strips, such as /coref.")
+    ] = "",
+    no_rewriter: NoRewriter = False,
 ) -> None:
     """Run the HTTP API and the playground."""
     from dialcoref.service.api import app
@@ -88,6 +98,8 @@ def serve(
         raise typer.BadParameter(
             "it is empty, which would leave the server open", param_hint="--api-key"
         )
+    if not ROOT_PATH.fullmatch(root_path := root_path.rstrip("/")):
+        raise typer.BadParameter("expected a path such as /coref", param_hint="--root-path")
     limits = Limits(
         max_body_bytes=max_body_bytes,
         max_messages=max_messages,
@@ -101,10 +113,10 @@ def serve(
         max_job_document_words=max_job_document_words,
         max_job_documents=max_job_documents,
     )
-    settings = Settings(limits, keys, _checked_url(redis_url))
+    settings = Settings(limits, keys, _checked_url(redis_url), not no_rewriter, root_path)
     log_as_json()
     choice = options.model_choice(model, device, precision, threads, cache_dir, cache_mb)
-    app.serve(replace(choice, rewrites=True), settings, host, port, drain_seconds)
+    app.serve(choice, settings, host, port, drain_seconds)
 
 
 def worker(
@@ -124,10 +136,12 @@ def worker(
     if not (url := _checked_url(redis_url)):
         raise typer.BadParameter("a worker needs Redis", param_hint="--redis-url")
     log_as_json()
-    loaded = load(options.model_choice(model, device, precision, threads, cache_dir))
+    choice = options.model_choice(model, device, precision, threads, cache_dir)
+    loaded = load(replace(choice, warms_up=True))
     settle_heap()
     try:
-        Worker(loaded, url).run()
+        if not Worker(loaded, url).run():
+            raise typer.Exit(1)
     except UnsupportedRedisError as error:
         raise typer.BadParameter(str(error), param_hint="--redis-url") from None
 
@@ -137,9 +151,11 @@ def prepare(
     device: options.Device = "auto",
     precision: options.Precision = None,
     cache_dir: options.CacheDir = None,
+    no_rewriter: NoRewriter = False,
 ) -> None:
     """Download and merge a model now, for an offline or read-only host. It needs no GPU."""
     from dialcoref.model.loading import prepare_choice
 
-    for path in prepare_choice(options.model_choice(model, device, precision, None, cache_dir)):
+    choice = options.model_choice(model, device, precision, None, cache_dir)
+    for path in prepare_choice(replace(choice, rewrites=not no_rewriter)):
         print(path)

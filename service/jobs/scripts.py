@@ -21,12 +21,16 @@ local function is_pending(index)
     and redis.call('HEXISTS', job, 'input:' .. index) == 1
     and redis.call('HEXISTS', errors, index) == 0
 end
+local function queue(index)
+  return redis.call('XADD', tasks, '*', 'job', id, 'index', index)
+end
 local function queue_pending()
+  local last = '+'
   redis.pcall('XGROUP', 'CREATE', tasks, group, '0', 'MKSTREAM')
   for index = 0, redis.call('HGET', job, 'total') - 1 do
-    if is_pending(index) then redis.call('XADD', tasks, '*', 'job', id, 'index', index) end
+    if is_pending(index) then last = queue(index) end
   end
-  redis.call('HSET', job, 'streamed', 1)
+  redis.call('HSET', job, 'streamed', 1, 'last_task', last)
 end
 local function drop(task)
   redis.call('XACK', tasks, group, task)
@@ -54,7 +58,8 @@ return 1
 """
 )
 
-# ARGV: id. For a job whose tasks an earlier release queued elsewhere, or that has expired.
+# ARGV: id. For a job whose tasks an earlier release queued elsewhere, or that has expired, or
+# whose tasks are lost: the stream is in order, and has nothing left up to the job's last.
 TAKE_UP = (
     _PRELUDE
     + """
@@ -62,6 +67,9 @@ if redis.call('EXISTS', job) == 0 then
   redis.call('HDEL', active, id)
 elseif redis.call('HEXISTS', job, 'streamed') == 0 then
   queue_pending()
+elseif redis.call('HEXISTS', active, id) == 1 then
+  local last = redis.call('HGET', job, 'last_task') or '+'
+  if #redis.call('XRANGE', tasks, '-', last, 'COUNT', 1) == 0 then queue_pending() end
 end
 """
 )
@@ -109,7 +117,12 @@ return 0
 HAND_BACK = (
     _PRELUDE
     + """
-if drop(ARGV[2]) == 1 then redis.call('XADD', tasks, '*', 'job', id, 'index', ARGV[3]) end
+if drop(ARGV[2]) == 1 then
+  local last = queue(ARGV[3])
+  if redis.call('HEXISTS', job, 'last_task') == 1 then
+    redis.call('HSET', job, 'last_task', last)
+  end
+end
 """
 )
 

@@ -7,7 +7,8 @@ Format version 1, under `dialcoref:v1:`:
   result that cannot be read back. `gold_mentions` is 1 if the input's mentions are to be linked.
   `job:<id>:errors`: a hash from N to the cause.
 - `tasks:<digest>`: a stream with an entry for each document that a model has still to do. A job
-  without the field `streamed` has no entries yet, and a worker adds them.
+  without the field `streamed` has no entries yet, and a worker adds them, as it does if they
+  are lost. The job's `last_task`, if it has one, is the id of its latest entry.
 - `active`: a hash from each live job's id to the words left in it. `events`: totals for metrics.
 - `workers:<digest>`: the workers of a model, scored by when they were last seen.
 
@@ -17,6 +18,7 @@ counts the deliveries. The job's hash is the truth, so a repeated task does no h
 
 from __future__ import annotations
 
+import logging
 import re
 import secrets
 from collections.abc import Iterator, Sequence
@@ -25,10 +27,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import redis
-from redis.backoff import ConstantBackoff
-from redis.retry import Retry
 
 from dialcoref.service.jobs import scripts
+from dialcoref.service.jobs.connection import connect
 from dialcoref.service.jobs.status import DocumentError, Job, Status
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.reading import FORMATS, named, parse_document
@@ -48,8 +49,14 @@ _OLDEST_REDIS = 6
 _RESULT_BYTES_A_WORD, _BYTES_A_DOCUMENT = 220, 1000
 _USABLE_MEMORY_SHARE = 0.9
 
+logger = logging.getLogger("dialcoref")
+
 
 class RedisFullError(Exception):
+    pass
+
+
+class JobTooLargeError(Exception):
     pass
 
 
@@ -108,14 +115,7 @@ def _keys(id: str) -> list[str]:
 
 class JobStore:
     def __init__(self, url: str, *, patient: bool = False) -> None:
-        """A patient store waits for Redis without end, as a worker must to lose nothing."""
-        self.redis: Any = redis.Redis.from_url(
-            url,
-            retry=Retry(ConstantBackoff(0.5 if patient else 0.05), -1 if patient else 1),
-            retry_on_error=[redis.ConnectionError, redis.TimeoutError],
-            socket_connect_timeout=1,
-            socket_timeout=30 if patient else 5,
-        )
+        self.redis, self._has_warned = connect(url, patient), False
 
     def _run(self, script: str, id: str, digest: str, *arguments: object) -> int:
         keys = [*_keys(id), _stream(digest)]
@@ -125,28 +125,52 @@ class JobStore:
         """Fields of a job's hash; those that are absent are empty."""
         return [(value or b"").decode() for value in self.redis.hmget(_keys(id)[0], names)]
 
-    def check_version(self) -> None:
-        version = str(self.redis.info("server")["redis_version"])
+    def _info(self, section: str) -> dict[str, Any]:
+        """Empty where INFO is refused, as under the rule `-@dangerous`."""
+        try:
+            return dict(self.redis.info(section))
+        except redis.ResponseError:
+            return {}
+
+    def check_server(self) -> None:
+        """Refuses an old Redis, and warns once of one that may lose jobs."""
+        version = str(self._info("server").get("redis_version", _OLDEST_REDIS))
         if int(version.partition(".")[0]) < _OLDEST_REDIS:
             raise UnsupportedRedisError(f"jobs need Redis {_OLDEST_REDIS} or later, not {version}")
+        policy = self._info("memory").get("maxmemory_policy")
+        if policy != "noeviction" and not self._has_warned:
+            self._has_warned = True
+            logger.warning(
+                "Redis' maxmemory-policy is %s. Any but noeviction loses jobs when memory is full.",
+                policy or "unknown, since INFO is refused",
+            )
 
     def _check_memory(self, new: NewJob) -> None:
         """There must be room for this job, and for the results of all that are unfinished."""
-        memory = self.redis.info("memory")
-        if not memory.get("maxmemory"):
+        memory = self._info("memory")
+        if not (room := memory.get("maxmemory", 0) * _USABLE_MEMORY_SHARE):
             return
-        queued = sum(map(int, self.redis.hvals(f"{PREFIX}:active")))
-        needed = queued * _RESULT_BYTES_A_WORD + sum(
+        needed = sum(
             len(text) + words * _RESULT_BYTES_A_WORD + _BYTES_A_DOCUMENT
             for _, text, words in new.documents
         )
-        if memory["used_memory"] + needed > memory["maxmemory"] * _USABLE_MEMORY_SHARE:
+        if memory.get("used_memory_startup", 0) + needed > room:
+            raise JobTooLargeError
+        queued = sum(map(int, self.redis.hvals(f"{PREFIX}:active")))
+        if memory["used_memory"] + queued * _RESULT_BYTES_A_WORD + needed > room:
             raise RedisFullError
 
     def submit(self, new: NewJob, max_queued_words: int, expiry_seconds: int) -> Job | None:
         """None if the queue has no room."""
-        self.check_version()
         self._check_memory(new)
+        try:
+            return self._add(new, max_queued_words, expiry_seconds)
+        except redis.ResponseError as error:
+            if "maxmemory" in str(error):
+                raise RedisFullError from None
+            raise
+
+    def _add(self, new: NewJob, max_queued_words: int, expiry_seconds: int) -> Job | None:
         id, total = secrets.token_hex(16), len(new.documents)
         about = {
             name: getattr(new, name)

@@ -19,14 +19,20 @@ MAX_ATTEMPTS = 3
 _TICK_SECONDS = 2
 _ORPHANED_SECONDS = 60
 _STOP_SECONDS = 8
-_RELEASE_NUMBER = re.compile(r"-\d+$")
+_RELEASE = re.compile(r"(.*)-(\d+)")
 
 logger = logging.getLogger("dialcoref")
 
 
-def _is_release_of(name: str, other: str) -> bool:
+def _release(name: str) -> tuple[str, int]:
+    numbered = _RELEASE.fullmatch(name)
+    return (numbered[1], int(numbered[2])) if numbered else (name, 0)
+
+
+def _is_later_release(name: str, other: str) -> bool:
     """As `base-3` is of `base-2`. Two fine-tuned models may share a name and nothing else."""
-    return name != other and _RELEASE_NUMBER.sub("", name) == _RELEASE_NUMBER.sub("", other)
+    ours, theirs = _release(name), _release(other)
+    return ours[0] == theirs[0] and ours > theirs
 
 
 class Worker:
@@ -86,6 +92,9 @@ class Worker:
             except redis.RedisError:
                 logger.exception("Redis refused a command; any document in hand will be retried")
                 self._stopping.wait(_TICK_SECONDS)
+            except Exception:
+                logger.exception("the worker cannot go on")
+                return
             finally:
                 self._current = None
 
@@ -96,14 +105,13 @@ class Worker:
         store.announce_worker(model.digest, self._id)
         orphaned_since, self._orphaned_since = self._orphaned_since, {}
         for job in store.active_jobs():
-            digest, name, streamed = store.fields(job, "digest", "model", "streamed")
+            digest, name = store.fields(job, "digest", "model")
             if digest in (model.digest, ""):
-                if not streamed:
-                    store.take_up(job, model.digest)
+                store.take_up(job, model.digest)
             elif not store.live_workers(digest):
                 since = self._orphaned_since[job] = orphaned_since.get(job, time.monotonic())
                 # The worker of a later release gets there first.
-                is_later = _is_release_of(model.name, name)
+                is_later = _is_later_release(model.name, name)
                 if time.monotonic() - since <= _ORPHANED_SECONDS / (1 + is_later):
                     continue
                 if is_later:
@@ -113,8 +121,11 @@ class Worker:
                         job, digest, f"no worker runs this job's model, {name} ({digest})"
                     )
 
-    def run(self) -> None:
-        """Until SIGTERM or SIGINT, when the document in hand goes back to the queue."""
+    def run(self) -> bool:
+        """Until SIGTERM or SIGINT, when the document in hand goes back to the queue.
+
+        False if an error stopped it instead.
+        """
         for stop in (signal.SIGTERM, signal.SIGINT):
             signal.signal(stop, lambda *_: self._stopping.set())
         # A daemon, because it would wait for ever if Redis is away.
@@ -124,7 +135,7 @@ class Worker:
         while not self._stopping.is_set() and consumer.is_alive():
             try:
                 if not was_connected:
-                    self._sweeper.check_version()
+                    self._sweeper.check_server()
                     self._connected.set()
                 self.sweep()
             except redis.RedisError as error:
@@ -140,3 +151,4 @@ class Worker:
         self._connected.set()
         consumer.join(_STOP_SECONDS)
         logger.info("Stopped.")
+        return self._stopping.is_set()

@@ -1,93 +1,21 @@
 """Jobs against a real Redis, with real workers that are killed, restarted and poisoned."""
 
-import json
 import signal
 import socket
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
+from urllib.parse import urljoin
 
 import psutil
 import pytest
 
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.service.jobs import worker as worker_module
-from dialcoref.service.jobs.store import JobStore, NewJob, Task
+from dialcoref.service.jobs.store import NewJob, Task
 from dialcoref.ua_format.writing import document_text
-from tests.support import COMMAND, ROOT, Process, Redis, Server, chat, eventually, free_port, run
-
-FAULTY_WORKER = [sys.executable, Path(__file__).with_name("faulty_worker.py")]
-TEXT = "The van broke. Fix it."
-
-
-def corpus(*texts):
-    return "".join(
-        json.dumps({"id": f"d{n}", "messages": chat(t)}) + "\n" for n, t in enumerate(texts)
-    )
-
-
-class Cluster:
-    def __init__(self, folder, stack):
-        self.folder, self._stack, self._workers = folder, stack, 0
-        self.redis = stack.enter_context(Redis(folder))
-        self.store = JobStore(self.redis.url)
-
-    def serve(self, *arguments, model="salience"):
-        self.api = Server(self.folder, "--model", model, "--redis-url", self.redis.url, *arguments)
-        return self._stack.enter_context(self.api)
-
-    def worker(self, model="salience"):
-        self._workers += 1
-        command = [*FAULTY_WORKER, self.folder / "gate"] if model == "salience" else COMMAND
-        arguments = ["worker", "--model", model, "--redis-url", self.redis.url]
-        log = self.folder / f"worker-{self._workers}.log"
-        return self._stack.enter_context(Process([*command, *arguments], log))
-
-    def open_gate(self):
-        (self.folder / "gate").touch()
-
-    def submit(self, content, status=202, **fields):
-        response = self.api.http.post(
-            "/v1/jobs", files={"file": ("in.jsonl", content)}, data=fields
-        )
-        assert response.status_code == status, response.text
-        return response.json()
-
-    def wait(self, job, **expected):
-        def matching():
-            now = self.api.http.get(f"/v1/jobs/{job['id']}").json()
-            return now.items() >= expected.items() and now
-
-        return eventually(matching)
-
-    def tasks(self):
-        """The documents that are queued, and those of them that a worker has taken."""
-        stream, client = "dialcoref:v1:tasks:salience", self.redis.client
-        entries = {id: int(fields[b"index"]) for id, fields in client.xrange(stream)}
-        taken = [
-            task["message_id"] for task in client.xpending_range(stream, "workers", "-", "+", 99)
-        ]
-        return list(entries.values()), [entries.get(id) for id in taken]
-
-    def wait_until_claimed(self, job, index):
-        eventually(lambda: index in self.tasks()[1])
-
-    def result(self, job):
-        """Each document's id, and whether it is annotated."""
-        response = self.api.http.get(f"/v1/jobs/{job['id']}/result")
-        return [(d["id"], bool(d["entities"])) for d in map(json.loads, response.text.splitlines())]
-
-    def assert_whole(self, job):
-        self.wait(job, status="done", done=job["total"], failed=0)
-        assert self.result(job) == [(f"d{n}", True) for n in range(job["total"])]
-        assert self.store.load("salience").words == 0
-
-
-@pytest.fixture
-def cluster(tmp_path):
-    with ExitStack() as stack:
-        yield Cluster(tmp_path, stack)
+from tests.service.cluster import TEXT, corpus
+from tests.support import ROOT, Server, chat, eventually, free_port, run
 
 
 def test_remote_and_local_annotation_are_the_same_bytes(cluster, tmp_path, resolver):
@@ -229,15 +157,20 @@ def test_documents_that_raise_or_kill_their_worker_spoil_no_other(cluster):
     assert "ValueError" in worker.log() and "marzipan" not in worker.log()
 
 
-def test_a_job_whose_model_no_worker_runs_fails_instead_of_mixing(cluster, monkeypatch):
-    new = NewJob("old-1", "0123", "jsonl", "jsonl", "", [("d0", corpus(TEXT), 7)])
+def worker_named(name, url):
+    return worker_module.Worker(replace(load(ModelChoice("salience")), name=name), url)
+
+
+@pytest.mark.parametrize("name", ["other-11", "old-10", "old-9", "old"])
+def test_a_job_whose_model_no_worker_runs_fails_instead_of_mixing(cluster, monkeypatch, name):
+    new = NewJob("old-10", "0123", "jsonl", "jsonl", "", [("d0", corpus(TEXT), 7)])
     job = cluster.store.submit(new, 100, 60)
-    worker = worker_module.Worker(load(ModelChoice("salience")), cluster.redis.url)
+    worker = worker_named(name, cluster.redis.url)
     worker.sweep()
     assert cluster.store.job(job.id).status == "queued"
     monkeypatch.setattr(worker_module, "_ORPHANED_SECONDS", 0)
     worker.sweep()
-    assert "old-1" in cluster.store.job(job.id).errors[0].detail
+    assert "old-10" in cluster.store.job(job.id).errors[0].detail
 
 
 @pytest.mark.parametrize("format", ["jsonl", "conll-ua", "csv"])
@@ -247,16 +180,16 @@ def test_a_half_done_job_is_done_again_by_the_next_release_of_its_model(
     documents = [(f"d{n}", line, 7) for n, line in enumerate(corpus(TEXT, TEXT).splitlines(True))]
     old, fresh = (
         cluster.store.submit(NewJob(name, digest, "jsonl", format, "", documents), 100, 60)
-        for name, digest in (("salience-1", "0123"), ("salience", "salience"))
+        for name, digest in (("salience-9", "0123"), ("salience", "salience"))
     )
     unannotated = document_text(cluster.store.document(old.id, 0), format)
     cluster.store.finish(Task(b"", "0123", old.id, 0, 1), unannotated)
     monkeypatch.setattr(worker_module, "_ORPHANED_SECONDS", -1)
-    worker_module.Worker(load(ModelChoice("salience")), cluster.redis.url).sweep()
+    worker_named("salience-10", cluster.redis.url).sweep()
     cluster.store.finish(Task(b"", "0123", old.id, 1, 1), "from a worker that woke up late")
     cluster.worker()
     eventually(lambda: not cluster.store.active_jobs())
-    assert cluster.store.job(old.id).model == "salience"
+    assert cluster.store.job(old.id).model == "salience-10"
     assert b"".join(cluster.store.result(old.id)) == b"".join(cluster.store.result(fresh.id))
 
 
@@ -266,8 +199,10 @@ def test_a_full_redis_takes_no_job_and_can_be_freed(cluster):
     with cluster.worker():
         cluster.wait(ended, status="done")
     live = cluster.submit(corpus(TEXT))
-    client.config_set("maxmemory", client.info("memory")["used_memory"] + 2**20)
-    assert cluster.submit(corpus(TEXT * 2000), 429)["limit"] == "maxmemory"
+    client.config_set("maxmemory", 2**23)
+    assert cluster.submit(corpus(TEXT * 20_000), 413)["limit"] == "maxmemory"
+    client.setrange("another tenant", 2**22, "x")
+    assert cluster.submit(corpus(TEXT * 3000), 429)["limit"] == "maxmemory"
     client.config_set("maxmemory", 1)
     assert cluster.result(ended) == [("d0", True)]
     assert http.delete(f"/v1/jobs/{live['id']}").status_code == 204
@@ -310,16 +245,46 @@ def test_huge_documents_and_many_empty_ones_are_refused_in_little_memory(cluster
     assert "over 100 mentions" in cluster.submit(nested, 422)["detail"]
 
 
-def test_chat_is_answered_while_every_job_route_waits_for_a_frozen_redis(cluster):
+def test_with_redis_frozen_chat_is_answered_and_job_routes_give_up(cluster):
+    # Redis' own client would wait for ever.
+    cluster.redis.url += "?socket_timeout=3600"
     api = cluster.serve()
-    job = cluster.submit(corpus(TEXT))
+    path = f"/v1/jobs/{cluster.submit(corpus(TEXT))['id']}"
     cluster.redis.process.send_signal(signal.SIGSTOP)
-    with ThreadPoolExecutor(64) as pool:
-        waiting = [pool.submit(api.http.get, f"/v1/jobs/{job['id']}") for _ in range(64)]
-        eventually(lambda: len(psutil.Process(api.process.pid).net_connections()) > 64)
-        assert api.post("resolve", chat(TEXT))["entities"]
-        assert not any(request.done() for request in waiting)
-        cluster.redis.process.send_signal(signal.SIGCONT)
+    with ThreadPoolExecutor(40) as pool:
+        waiting = [pool.submit(api.http.get, route) for route in (path, f"{path}/result") * 16]
+        upload = pool.submit(cluster.submit, corpus(TEXT), 503)
+        assert api.post("resolve", chat(TEXT))["entities"] and api.metric("redis_up") == 0
+        assert {request.result().status_code for request in waiting} == {503} and upload.result()
+    cluster.redis.process.send_signal(signal.SIGCONT)
+    eventually(lambda: api.metric("jobs_active") == 1)
+
+
+def test_an_upload_that_gets_no_processor_is_refused_and_the_next_is_checked(cluster):
+    api = cluster.serve("--max-read-seconds", 1)
+    upload = partial(api.http.post, "/v1/jobs", files={"file": corpus(TEXT).encode()})
+    eventually(lambda: upload().is_success)
+    children = psutil.Process(api.process.pid).children()
+    (checker,) = [c for c in children if c.status() != "zombie" and "spawn" in str(c.cmdline())]
+    checker.suspend()
+    refused = upload()
+    assert refused.status_code == 429 and "retry-after" in refused.headers
+    eventually(lambda: upload().is_success)
+    assert len(cluster.store.active_jobs()) == 2
+
+
+def test_a_job_is_located_under_the_proxy_s_prefix(cluster):
+    def location(**headers):
+        made = cluster.api.http.post("/v1/jobs", files={"file": corpus(TEXT)}, headers=headers)
+        return made.headers["location"].replace(made.json()["id"], "ID")
+
+    cluster.serve()
+    assert location() == location(**{"X-Forwarded-Prefix": "//elsewhere"}) == "/v1/jobs/ID"
+    assert location(**{"X-Forwarded-Prefix": "/a/b/"}) == "/a/b/v1/jobs/ID"
+    cluster.serve("--root-path", "/coref/")
+    assert location() == "/coref/v1/jobs/ID"
+    (server,) = cluster.api.http.get("/openapi.json").json()["servers"]
+    assert urljoin("http://proxy/coref/openapi.json", server["url"]) == "http://proxy/coref/"
 
 
 def test_a_job_stored_in_format_1_is_finished(cluster):

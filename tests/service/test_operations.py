@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from tests.support import Redis, Server, chat, eventually, run, small_talk
+from tests.support import Redis, Server, chat, environment, eventually, run, small_talk
 
 
 @pytest.fixture(scope="module")
@@ -177,6 +177,19 @@ def test_sigterm_drains(tmp_path, resolver):
         server.process.terminate()
         assert answer.result()["entities"]
         assert server.process.wait(60) == 0
+
+
+def test_without_the_rewriter_only_rewriting_is_refused(tmp_path):
+    variables = environment(DIALCOREF_NO_REWRITER="1", DIALCOREF_CACHE_DIR=str(tmp_path / "cache"))
+    with Server(tmp_path, "--model", "small", env=variables) as server:
+        refused = server.post("rewrite", chat("The lamp broke.", "Fix it."), 501)
+        assert refused["type"] == "urn:dialcoref:no-rewriter"
+        assert "--no-rewriter" in refused["detail"]
+        assert server.post("resolve", chat("The lamp broke."))["entities"]
+        assert server.http.get("/v1/info").json()["rewriter"] is False
+    (prepared,) = [path for path in (tmp_path / "cache").iterdir() if path.is_dir()]
+    options = "--model", "small", "--no-rewriter", "--cache-dir", prepared.parent
+    assert run("prepare", *options).stdout.split() == [str(prepared)]
 
 
 def test_a_server_that_cannot_start_says_why(guarded, tmp_path):
