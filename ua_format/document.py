@@ -139,7 +139,7 @@ class Source:
     has_id: bool = True
     """False if the document is named after its file."""
     imported_from: str | None = None
-    """The file's layout, if `lines` are what an importer made of it."""
+    """The file's layout, if that is only read, and `lines` are how the document is saved."""
     doubts: tuple[str, ...] = ()
     """What was odd in the annotation, but did not stop it being read."""
 

@@ -6,8 +6,10 @@ import io
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, dropwhile, islice
+from functools import partial
+from itertools import chain, count, islice
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -18,15 +20,15 @@ from dialcoref.ua_format.corpora import (
     conll_ua,
     corefud,
     jsonl,
-    speakers,
     transcript,
 )
-from dialcoref.ua_format.corpora.detection import LINES_NEEDED, detect, json_format
-from dialcoref.ua_format.corpora.stamps import DATE, STAMP
 from dialcoref.ua_format.document import UNTITLED, Document
 from dialcoref.ua_format.errors import FormatError, TooLongError, UnknownFormatError, quoted
-from dialcoref.ua_format.transcripts import registry
-from dialcoref.ua_format.transcripts.turns import Columns, Input
+from dialcoref.ua_format.transcripts import slack
+from dialcoref.ua_format.transcripts.detection import LINES_NEEDED, layout_of_whole, streamed_format
+from dialcoref.ua_format.transcripts.documents import document_of
+from dialcoref.ua_format.transcripts.registry import IMPORTERS
+from dialcoref.ua_format.transcripts.turns import Beside, Columns, Found, Input
 
 FilePath = str | os.PathLike[str]
 STANDARD_INPUT = "standard input"
@@ -34,17 +36,11 @@ NO_COLUMNS = Columns()
 
 _ALL: tuple[base.Format, ...] = (conll_ua, corefud, conll2012, jsonl, chat_json, transcript)
 FORMATS = {format.NAME: format for format in _ALL}
-READABLE = (*FORMATS, *registry.IMPORTERS)
+READABLE = (*FORMATS, *IMPORTERS)
 _COLUMN_FORMATS = (conll_ua.NAME, corefud.NAME, conll2012.NAME)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _PIECE = re.compile(r"[^\W_]+|\S")
 _PIECES_A_WORD = 4
-# Lines with times, cells, numbers, markup, settings or JSON.
-_STRUCTURED = re.compile(
-    rf"{STAMP}\s*\S|.*{STAMP}\W*$|\W?{DATE}|.*\S\t+\S|\d+\s|<[\w?!/]|[\w.]+ ?= ?\S"
-    r'|[\w ]*\w[,;][A-Za-z"]|[\[{]*\s*"[^"]*":'
-)
-_TITLE_LINES = 10
 
 
 def _lines(stream: IO[bytes]) -> Iterator[str]:
@@ -59,36 +55,6 @@ def _lines(stream: IO[bytes]) -> Iterator[str]:
         yield line
 
 
-def _layout_of(source: Input) -> str:
-    """For what `detect` leaves open."""
-    if source.filled[0].startswith("```") and source.filled[-1] == "```":
-        raise FormatError("the whole file is in a code fence; remove the lines with ```", 1)
-    body = list(dropwhile(lambda line: line.startswith("//"), source.filled))
-    if body and len(body) < len(source.filled) and json_format(body):
-        raise FormatError("JSON has no comments; remove the lines that start with //", 1)
-    if as_json := json_format(source.filled):
-        return registry.recognised(source, registry.JSON_IMPORTERS) or as_json
-    if name := registry.recognised(source, registry.TEXT_IMPORTERS):
-        return name
-    # Markup, too, can have a colon on its first line.
-    if speakers.count_turns(source.filled[:_TITLE_LINES]) > source.filled[0].startswith("<"):
-        return transcript.NAME
-    if name := registry.recognised(source, registry.FALLBACK_IMPORTERS):
-        return name
-    sample = [line[:200] for line in source.filled[:LINES_NEEDED]]
-    structured = [line for line in sample if _STRUCTURED.match(line)]
-    if speakers.count_turns(sample) > max(2, len(sample) // 4):
-        return transcript.NAME
-    if sample[0].startswith("<") or len(structured) > max(1, len(sample) // 4):
-        line = (structured or sample)[0]
-        raise UnknownFormatError(
-            f"this is no known layout: {quoted(line)}. Name one with --from, or read it as text "
-            "without speakers with --from prose",
-            next(number for number, text in enumerate(source.lines, 1) if line in text),
-        )
-    return "prose"
-
-
 def _opening(lines: Iterator[str]) -> list[str]:
     opening = list(islice(lines, LINES_NEEDED))
     while (more := len(opening)) and all(base.content(s)[:1] in "#" for s in opening[-20:]):
@@ -99,26 +65,39 @@ def _opening(lines: Iterator[str]) -> list[str]:
 
 
 def _examined(
-    lines: Iterator[str], name: str, format: str | None, columns: Columns
+    lines: Iterator[str],
+    name: str,
+    format: str | None,
+    columns: Columns,
+    beside: Beside | None = None,
 ) -> tuple[str, Iterable[str], Input | None]:
     """The file's layout and its lines; and all of it, if an importer is to read it."""
     if format and format not in READABLE:
         raise FormatError(f"unknown format {quoted(format)}; choose from {', '.join(READABLE)}")
     opening = _opening(lines)
-    layout = format or (None if any(columns) else detect(opening))
+    layout = format or (None if any(columns) else streamed_format(opening))
     if layout in FORMATS:
         return layout, chain(opening, lines), None
     whole = [*opening, *lines]
     stripped = [line.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n") for line in whole]
-    source = Input(stripped, PurePath(name).suffix.lower(), columns, is_named=bool(format))
+    source = Input(stripped, PurePath(name).suffix.lower(), columns, bool(format), beside)
     if not source.filled:
         raise FormatError("the file is empty")
-    layout = layout or _layout_of(source)
+    layout = layout or layout_of_whole(source)
     return layout, whole, None if layout in FORMATS else source
 
 
+def _is_zip(stream: io.BufferedReader[Any]) -> bool:
+    return stream.peek().startswith(slack.ZIP_SIGNATURE)
+
+
 def layout_of(path: Path, format: str | None = None, columns: Columns = NO_COLUMNS) -> str:
+    if slack.is_export(path):
+        return slack.NAME
     with path.open("rb") as stream:
+        if _is_zip(stream):
+            next(slack.read_zip(stream), None)
+            return slack.NAME
         return _examined(_lines(stream), str(path), format, columns)[0]
 
 
@@ -142,54 +121,98 @@ def named(document: Document, id: str) -> Document:
     return replace(document, id=id, source=replace(source, document=read, has_id=False))
 
 
+def _default_ids(name: str) -> Iterator[str]:
+    stem = PurePath(name).stem if name and name != STANDARD_INPUT else UNTITLED
+    return chain([stem], (UNTITLED if stem == UNTITLED else f"{stem}-{n}" for n in count(2)))
+
+
+def _parsed(
+    lines: Iterable[str], format: str, name: str, max_words: int | None
+) -> Iterator[Document]:
+    reader, first_line, seen = FORMATS[format], 1, dict[str, int]()
+    for block, default_id in zip(reader.split(lines), _default_ids(name), strict=False):
+        if max_words:
+            _check_size(block, format, max_words, first_line)
+        try:
+            document = reader.parse(block, first_line)
+        except FormatError as error:
+            error.line = error.line or first_line
+            raise
+        if document.id != UNTITLED and seen.setdefault(document.id, first_line) != first_line:
+            raise FormatError(
+                f"the document id {quoted(document.id)} was already used on line "
+                f"{seen[document.id]}",
+                first_line,
+            )
+        yield named(document, default_id)
+        first_line += len(block)
+    if first_line == 1:
+        raise FormatError("the file has no document")
+
+
+def _imported(
+    found: Iterable[Found], layout: str, name: str, max_words: int | None
+) -> Iterator[Document]:
+    seen: set[str] = set()
+    for number, (dialogue, id) in enumerate(zip(found, _default_ids(name), strict=False), 1):
+        try:
+            document = document_of(dialogue, layout, id, max_words)
+        except FormatError as error:
+            error.cause, error.line = f"in dialogue {number}: {error.cause}", None
+            raise
+        if document.id in seen:
+            raise FormatError(f"the document id {quoted(document.id)} is used twice")
+        seen |= {document.id} - {UNTITLED}
+        yield document
+
+
+def _with_a_turn(documents: Iterable[Document], layout: str, is_named: bool) -> Iterator[Document]:
+    """Only a format that round-trips may be without words, and only if the user names it."""
+    has_words = is_named and layout in FORMATS
+    for document in documents:
+        has_words = has_words or bool(document.words)
+        yield document
+    if not has_words:
+        raise FormatError(f"read as {layout}, the file has no turn. Name its layout with --from")
+
+
+@contextmanager
+def _naming(file: str) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        error.file = file
+        raise
+
+
 def read_stream(
     stream: IO[bytes],
     name: str,
     format: str | None = None,
     columns: Columns = NO_COLUMNS,
     max_words: int | None = None,
+    beside: Beside | None = None,
 ) -> Iterator[Document]:
     """As `read_documents`. `max_words` is for each document."""
-    stem = PurePath(name).stem if name and name != STANDARD_INPUT else UNTITLED
-    is_imported = False
-    try:
-        layout, lines, source = _examined(_lines(stream), name, format, columns)
-        if source:
-            lines, is_imported = registry.imported_lines(layout, source), True
-        reader, first_line = FORMATS.get(layout, jsonl), 1
-        seen: dict[str, int] = {}
-        for number, block in enumerate(reader.split(lines), 1):
-            if max_words:
-                _check_size(block, layout, max_words, first_line)
-            try:
-                document = reader.parse(block, first_line)
-            except FormatError as error:
-                error.line = error.line or first_line
-                raise
-            if document.id != UNTITLED and seen.setdefault(document.id, first_line) != first_line:
-                where = f" on line {seen[document.id]}" * (layout in FORMATS)
-                raise FormatError(
-                    f"the document id {quoted(document.id)} was already used{where}", first_line
-                )
-            if stem != UNTITLED:
-                document = named(document, stem if number == 1 else f"{stem}-{number}")
-            yield document if layout in FORMATS else _imported(document, layout)
-            first_line += len(block)
-        if first_line == 1:
-            raise FormatError("the file has no document")
-    except FormatError as error:
-        if is_imported and error.line:  # That is a line of what was imported.
-            error.cause, error.line = f"in dialogue {error.line}: {error.cause}", None
-        error.file = name
-        raise
+    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
+    with _naming(name):
+        if _is_zip(buffered):
+            layout, found = slack.NAME, slack.read_zip(io.BytesIO(buffered.read()))
+            documents = _imported(found, layout, name, max_words)
+        else:
+            layout, lines, source = _examined(_lines(buffered), name, format, columns, beside)
+            if source:
+                documents = _imported(IMPORTERS[layout].read(source), layout, name, max_words)
+            else:
+                documents = _parsed(lines, layout, name, max_words)
+        yield from _with_a_turn(documents, layout, bool(format))
 
 
-def _imported(document: Document, layout: str) -> Document:
-    """Its id is written out, since its file will not be."""
-    assert document.source
-    source = document.source
-    lines = source.lines if source.has_id else tuple(jsonl.with_id(source.lines, document.id))
-    return replace(document, source=replace(source, lines=lines, imported_from=layout))
+def _text_beside(path: Path, suffix: str) -> str | None:
+    if not (other := path.with_suffix(suffix)).is_file():
+        return None
+    with other.open("rb") as stream:
+        return "".join(_lines(stream))
 
 
 def read_documents(
@@ -201,24 +224,25 @@ def read_documents(
 ) -> Iterator[Document]:
     """A file's documents. Its layout is told from its content unless `format` names one.
 
-    A document without an id takes the file's name.
+    A document without an id takes the file's name. A Slack export may be a folder.
     """
+    name, columns = os.fspath(path), Columns(speaker_column, text_column)
+    if slack.is_export(Path(path)):
+        with _naming(name):
+            channels = _imported(slack.read_folder(Path(path)), slack.NAME, name, None)
+            yield from _with_a_turn(channels, slack.NAME, is_named=False)
+        return
     with open(path, "rb") as stream:
-        yield from read_stream(
-            stream, os.fspath(path), format, Columns(speaker_column, text_column)
-        )
+        beside = partial(_text_beside, Path(path))
+        yield from read_stream(stream, name, format, columns, beside=beside)
 
 
 def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each object with its line's number."""
-    with path.open("rb") as stream:
-        try:
-            for number, line in enumerate(_lines(stream), 1):
-                if base.content(line):
-                    yield number, jsonl.load([line], number)
-        except FormatError as error:
-            error.file = str(path)
-            raise
+    with path.open("rb") as stream, _naming(str(path)):
+        for number, line in enumerate(_lines(stream), 1):
+            if base.content(line):
+                yield number, jsonl.load([line], number)
 
 
 def parse_document(text: str, format: str) -> Document:

@@ -23,7 +23,8 @@ _LETTERS = rf"(?>(?:[^\W_]++|[\u0300-\u036f\u00ad]++){{1,{_LONGEST}}})"
 _LINE_BREAK = r"\n\r\v\f\x85\u2028\u2029"
 _LINE_START = rf"(?<![^{_LINE_BREAK}])[ \t]*+"
 _EMOJI_TAIL = rf"(?>(?:[\ufe0e\ufe0f\u20e3\U0001f3fb-\U0001f3ff]|\u200d[^\w\s]){{0,{_LONGEST}}})"
-_BLANK = r"\x00-\t\x0e-\x20\x7f\xa0\u1680\u2000-\u200f\u202f\u205f\u3000\ufeff"
+_TAGS = r"\U000e0020-\U000e007f"
+_BLANK = rf"\x00-\t\x0e-\x20\x7f\xa0\u1680\u2000-\u200f\u202f\u205f\u3000\ufeff{_TAGS}"
 _PATTERNS = {
     "barrier": "|".join(
         [
@@ -59,7 +60,7 @@ _PATTERNS = {
     ),
     "stop": r"[.!?…]++",
     "clitic": r"['’](?:s|m|d|re|ve|ll|em)\b",
-    "symbol": rf"-{{2,}}|[^\s\x00-\x1f\x7f\u200b-\u200f\ufeff]{_EMOJI_TAIL}",
+    "symbol": rf"-{{2,}}|[^\s\x00-\x1f\x7f\u200b-\u200f\ufeff{_TAGS}]{_EMOJI_TAIL}",
 }
 _TOKEN = re.compile("|".join(f"(?P<{name}>{text})" for name, text in _PATTERNS.items()), re.DOTALL)
 _CLITIC = re.compile(

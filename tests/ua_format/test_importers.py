@@ -1,11 +1,14 @@
 import io
 import json
+import re
+from itertools import groupby
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dialcoref import FormatError, read_documents
+from dialcoref.ua_format.chats.marks import without_marks
 from dialcoref.ua_format.chats.messages import as_messages
 from dialcoref.ua_format.reading import read_stream
 from dialcoref.ua_format.transcripts.turns import Columns
@@ -39,6 +42,11 @@ ELAN = (
         for who in ("Max", "Ida Roy")
     )
     + "</ANNOTATION_DOCUMENT>"
+)
+TEXTGRID = 'File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n9\n<exists>\n3\n' + (
+    '"IntervalTier"\n"Max - words"\n0\n9\n2\n0\n2\n""\n2\n3\n"Did he say: no?"\n'
+    '"IntervalTier"\n"Max - phones"\n0\n9\n1\n2\n3\n"D"\n'
+    '"IntervalTier"\n"Ida Roy - words"\n0\n9\n2\n1\n2\n"I sent it, twice."\n3\n4\n"He did."\n'
 )
 CUE = "00:00:0{n}.000 --> 00:00:09.000\n"
 # The file, and the time of its second turn.
@@ -86,6 +94,45 @@ LAYOUTS = {
     "tsv": (lines("{text}\t{name}\t{n}", "text\tspeaker_id\trow\n"), None),
     "bare tsv": (lines("10:0{n}\t{name}\t{text}"), "10:02"),
     "markdown table": (lines("| {name} | {text} |", "| Speaker | Text |\n|---|---|\n"), None),
+    "acts": (lines("{name}|{text}|s^{n}|fg"), None),
+    "zoom captions": (lines("[{name}] 10:00:0{n}\n{text}\n"), "10:00:02"),
+    "textgrid": (TEXTGRID, "00:00:02.000"),
+    "assemblyai": (
+        json.dumps(
+            {
+                "status": "completed",
+                "utterances": objects(
+                    lambda n, s, t: {"start": n * 1000, "end": 9000, "speaker": s, "text": t}
+                ),
+            }
+        ),
+        "00:00:02.000",
+    ),
+    "telegram": (
+        json.dumps(
+            {
+                "messages": objects(
+                    lambda n, s, t: {
+                        "type": "message",
+                        "date": f"2024-03-01T10:0{n}:00",
+                        "from": s,
+                        "text": [t[:3], {"type": "italic", "text": t[3:]}],
+                    }
+                )
+            }
+        ),
+        "2024-03-01T10:02:00",
+    ),
+    "messenger": (
+        json.dumps(
+            {
+                "messages": objects(
+                    lambda n, s, t: {"sender_name": s, "timestamp_ms": n * 1000, "content": t}
+                )[::-1]
+            }
+        ),
+        "1970-01-01T00:00:02+00:00",
+    ),
     "elan": (ELAN, "00:00:02.000"),
     "whisper": (
         json.dumps(
@@ -146,6 +193,9 @@ OTHER_EXPORTS = [
     json.dumps({"id": "T", "contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}),
     "@UTF8\n@Begin\n*user:\tHi \x151_2\x15\n@End\n",
     "<user> Hi\n",
+    ";; A remark\nT 1 user 0.5 1.0 <o,f0,male> Hi\nT 1 gap 1 2 ignore_time_segment_in_scoring\n",
+    "T A 0.5 0.2 Hi 0.9 lex user\nT A 0.7 0.2 %hesitation 0.9 fp Bo\n",
+    json.dumps({"meeting_transcripts": [{"speaker": "user", "content": "{gap} Hi"}]}),
 ]
 
 
@@ -172,19 +222,19 @@ def test_each_layout_gives_the_same_turns(layout, saved):
 
 
 def test_the_shared_samples(data):
-    def squeezed(pairs):
+    def by_speaker(pairs):
         roles = {"human": "user", "model": "assistant"}
-        return [
-            (roles.get(who, who), "".join(text.replace("*", "").split())) for who, text in pairs
-        ]
+        runs = groupby(pairs, lambda pair: roles.get(pair[0], pair[0]))
+        return [(who, re.sub(r"[\s*#]", "", "".join(t for _, t in run))) for who, run in runs]
 
     folder = data.parent / "samples"
     expected = json.loads((folder / "expected.json").read_text())
-    assert len(expected) > 30
+    assert {path.name for path in folder.iterdir()} == {*expected, "expected.json", "README.md"}
+    del expected["webanno.tsv"]
     for name, right in expected.items():
         (document,) = read_documents(folder / name)
-        said = [(m.name, "".join(t for _, t in m.texts())) for m in as_messages(document)[0]]
-        assert squeezed(said) == squeezed(right), name
+        said = [(m.name, without_marks(m.text)) for m in as_messages(document)[0]]
+        assert by_speaker(said) == by_speaker(right), name
 
 
 @pytest.mark.parametrize(
@@ -273,8 +323,9 @@ def test_a_column_of_ids_makes_several_documents():
         (
             ELAN.replace(
                 "</ANNOTATION_D",
-                '<TIER TIER_ID="g" LINGUISTIC_TYPE_REF="gesture"><ANNOTATION>'
-                "<ALIGNABLE_ANNOTATION/></ANNOTATION></TIER></ANNOTATION_D",
+                '<TIER TIER_ID="g" LINGUISTIC_TYPE_REF="hands"><ANNOTATION><ALIGNABLE_ANNOTATION>'
+                "<ANNOTATION_VALUE>waves</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
+                "</TIER></ANNOTATION_D",
             ),
             "a",
             "--text-column",

@@ -1,6 +1,9 @@
+import json
+
 import pytest
 
 from dialcoref import Document, Resolver, Sentence, from_messages
+from tests.ua_format.test_importers import read
 
 
 def said(text):
@@ -44,3 +47,23 @@ def test_no_mention_in_a_corpus_starts_or_ends_on_a_mark(resolver):
         resolved = model.resolve(document)
         edges = {at for e in resolved.entities for start, end in e.spans for at in (start, end - 1)}
         assert resolved.words == words and 0 in edges and not edges & marks
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# entities = inline\nA: {It|1} \\{{gap|2}\\} hit {it|1}\n",
+        json.dumps(
+            {
+                "messages": [{"name": "A", "content": "It {gap} hit it"}],
+                "entities": [
+                    {"id": id, "mentions": [{"message": 0, "start": a, "end": b} for a, b in spans]}
+                    for id, spans in {"1": [(0, 2), (13, 15)], "2": [(4, 7)]}.items()
+                ],
+            }
+        ),
+    ],
+)
+def test_a_result_with_a_mention_of_a_mark_opens_without_it(text):
+    (document,) = read(text)
+    assert [entity.spans for entity in document.entities] == [((0, 1), (2, 3))]

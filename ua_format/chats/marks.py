@@ -34,6 +34,7 @@ _MARK = re.compile(
     | \{{[ACDEF][ ](?=[A-Za-z][A-Za-z ,.?!'’-]{{0,200}}+(\}}))""",
     re.VERBOSE,
 )
+_LONGEST = 210
 _CANDIDATE = re.compile(r"[\[({<](?=[ (]?[\w.)])|xxx|yyy")
 
 
@@ -54,6 +55,15 @@ def find_marks(text: str) -> Iterator[tuple[int, int]]:
 def without_marks(text: str) -> str:
     edges = [0, *(edge for mark in find_marks(text) for edge in mark), len(text)]
     return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def is_in_marks(text: str, start: int, end: int) -> bool:
+    """Whether this stretch touches a mark, and holds no letter or digit outside one."""
+    first = max(0, start - _LONGEST)
+    near = [(first + a, first + b) for a, b in find_marks(text[first : end + _LONGEST])]
+    edges = [start, *(edge for a, b in near if a < end and b > start for edge in (a, b)), end]
+    rest = "".join(text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+    return len(edges) > 2 and not any(map(str.isalnum, rest))
 
 
 def marked_words(words: Sequence[str]) -> set[int]:

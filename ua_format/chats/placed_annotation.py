@@ -24,8 +24,9 @@ class PlacedMention(Struct):
     end: int
     part: int | None = None
     pieces: list[_Offsets] = []
+    confidence: Any = None
     head: Any = None
-    """Other tools' files may use the name for something else, which is then passed over."""
+    """Other tools' files may use these two names for something else, which is then passed over."""
 
     def span(self, document: Document) -> Span:
         parts = []

@@ -7,14 +7,16 @@ That keeps a corpus' own words through a conversion.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import msgspec
 
 from dialcoref.ua_format.chats.answer import describe_entities, describe_links
 from dialcoref.ua_format.chats.logs import log_in, parse_messages
+from dialcoref.ua_format.chats.marks import is_in_marks
 from dialcoref.ua_format.chats.messages import (
     Message,
     as_messages,
@@ -23,7 +25,7 @@ from dialcoref.ua_format.chats.messages import (
 )
 from dialcoref.ua_format.chats.placed_annotation import PlacedLinks, PlacedMention
 from dialcoref.ua_format.corpora import base
-from dialcoref.ua_format.document import UNTITLED, Document, Source, Span
+from dialcoref.ua_format.document import UNTITLED, Document, Entity, Source, Span
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.words import Offsets
 
@@ -42,6 +44,8 @@ class _Entity(msgspec.Struct):
     mentions: list[PlacedMention]
     members: list[str | int] = []
     type: Any = None
+    name: Any = None
+    speaker: Any = None
 
 
 class _Dialogue(PlacedLinks):
@@ -100,12 +104,27 @@ def _annotated(
     dialogue: _Dialogue, document: Document, builder: base.EntityBuilder, line: int
 ) -> Document:
     heads: dict[Span, int] = {}
+    confidences: dict[tuple[str, Span], float] = {}
 
     def add(entity: str, mention: PlacedMention) -> None:
         span = mention.span(document)
         builder.add(entity, span)
         heads.update(mention.heads(document, span))
+        if isinstance(mention.confidence, int | float):
+            confidences[entity, span] = mention.confidence
 
+    def described(entity: Entity) -> Entity:
+        own = given.get(entity.id) or _Entity(entity.id, [])
+        type, name, speaker = (
+            field if isinstance(field, str) else None for field in (own.type, own.name, own.speaker)
+        )
+        known = tuple(
+            confidences[key] for s in entity.spans if (key := (entity.id, s)) in confidences
+        )
+        known = known if len(known) == len(entity.spans) else ()
+        return replace(entity, type=type, name=name, speaker=speaker, confidences=known)
+
+    given = {str(entity.id): entity for entity in dialogue.entities}
     for entity in dialogue.entities:
         for mention in entity.mentions:
             add(str(entity.id), mention)
@@ -114,38 +133,64 @@ def _annotated(
     for number, mention in enumerate(dialogue.non_referring, 1):
         add(f"non-referring {number}", mention)
         builder.non_referring.add(f"non-referring {number}")
-    types = {str(e.id): e.type for e in dialogue.entities if isinstance(e.type, str)}
     return document.with_entities(
-        (replace(entity, type=types.get(entity.id)) for entity in builder.build()),
+        map(described, builder.build()),
         bridges=dialogue.bridges(document),
         deixis=dialogue.statements(document),
         heads=heads,
     )
 
 
-def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document:
-    line = first_line + next(index for index, text in enumerate(lines) if base.content(text))
+def _drop_mentions_of_marks(dialogue: _Dialogue, messages: Mapping[int, Message]) -> None:
+    """Earlier releases took transcription marks for words, and their results must still open."""
+
+    @cache
+    def texts(message: int) -> dict[int | None, str]:
+        said = messages[message].texts() if message in messages else ()
+        return {part or 0: text for part, text in said}
+
+    def is_said(at: PlacedMention) -> bool:
+        return not is_in_marks(texts(at.message).get(at.part or 0, ""), at.start, at.end)
+
+    for entity in dialogue.entities:
+        entity.mentions = list(filter(is_said, entity.mentions))
+    dialogue.non_referring = list(filter(is_said, dialogue.non_referring))
+    dialogue.bridging = [b for b in dialogue.bridging if is_said(b.anaphor) and is_said(b.anchor)]
+    dialogue.deixis = [link for link in dialogue.deixis if is_said(link.anaphor)]
+    for link in dialogue.deixis:
+        link.antecedents = list(filter(is_said, link.antecedents))
+
+
+def from_fields(
+    fields: dict[str, Any], line: int = 1, max_words: int | None = None
+) -> tuple[Document, list[str]]:
+    """A dialogue's document, and what was odd in its annotation."""
     try:
-        fields = load(lines, first_line)
         messages, dialogue = parse_messages(fields), msgspec.convert(fields, _Dialogue)
         split = msgspec.convert(
             [m if isinstance(m, dict) else {} for m in log_in(fields)[1]], list[_Words]
         )
-        given = {
-            index: _given_words(index, messages[index], words.sentences)
-            for index, words in enumerate(split)
-            if words.sentences
-        }
-        id = UNTITLED if dialogue.id in (None, "") else str(dialogue.id)
-        document, builder = build_document(id, messages, given_words=given), base.EntityBuilder()
-        document = _annotated(dialogue, document, builder, line)
     except msgspec.ValidationError as error:
-        raise FormatError(
-            str(error).replace("`$.", "`").replace("`$[", "`messages["), line
-        ) from None
+        raise FormatError(str(error).replace("`$.", "`").replace("`$[", "`messages[")) from None
+    given = {
+        index: _given_words(index, messages[index], words.sentences)
+        for index, words in enumerate(split)
+        if words.sentences
+    }
+    id = UNTITLED if dialogue.id in (None, "") else str(dialogue.id)
+    document, builder = build_document(id, messages, max_words, given), base.EntityBuilder()
+    _drop_mentions_of_marks(dialogue, {n: m for n, m in enumerate(messages) if n not in given})
+    document = _annotated(dialogue, document, builder, line)
+    return document, builder.doubts(document)
+
+
+def parse(lines: Sequence[str], first_line: int, format: str = NAME) -> Document:
+    line = first_line + next(index for index, text in enumerate(lines) if base.content(text))
+    try:
+        document, doubts = from_fields(load(lines, first_line), line)
     except FormatError as error:
         raise FormatError(error.cause, error.line or line) from None
-    return document.read_from(format, lines, first_line, builder.doubts(document))
+    return document.read_from(format, lines, first_line, doubts)
 
 
 def annotated(dialogue: dict[str, Any], document: Document) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
+from dialcoref.ua_format.chats.marks import is_in_marks
 from dialcoref.ua_format.chats.messages import Message, build_document, span_at, turns_as_messages
 from dialcoref.ua_format.corpora import base, speakers
 from dialcoref.ua_format.corpora.speakers import label
@@ -24,7 +25,6 @@ EXTENSIONS: tuple[str, ...] = (".txt",)
 
 _INLINE = "# entities = inline"
 _ONLY_TIME = re.compile(STAMP)
-_TITLE_LINES = 10
 _MARK = re.compile(r"\\(.)|\|([^{}|\s]+)\}|[{}]")
 
 
@@ -88,26 +88,32 @@ def _labels(wholes: Sequence[str], inline: bool) -> dict[int, re.Match[str]]:
 def _turn_labels(wholes: Sequence[str], inline: bool) -> tuple[int, dict[int, re.Match[str]]]:
     """The first line after the header, and the labels that open a turn."""
     labels = _labels(wholes, inline)
-    names = [match["name"].strip() for match in labels.values()]
-    # In an annotated transcript, all that continues a turn is indented.
-    known = set(names) if inline else speakers.speakers_among(names)
-    opens = (
-        n
-        for n, name in zip(labels, names, strict=True)
-        if name in known and not speakers.is_header(name)
-    )
-    first = next(opens, None)
     filled = [
-        n for n, whole in enumerate(wholes) if whole.strip() and not base.is_comment(whole.strip())
+        n for n, whole in enumerate(wholes) if (text := whole.strip()) and not base.is_comment(text)
     ]
-    if first is None:
+    names = {n: match["name"].strip() for n, match in labels.items()}
+    headers = set(takewhile(lambda n: speakers.is_header(names[n]), names))
+    if inline:  # All that continues a turn is indented.
+        recurring = {name for n, name in names.items() if n not in headers}
+        names = {n: name for n, name in names.items() if name in recurring}
+    else:
+        opening = next((n for n in filled if n not in headers), None)
+        names = speakers.speakers_among(labels, opens_with_text=opening not in labels)
+    if not names:
         return (filled or [len(wholes)])[0], labels if inline else {}
-    above = [wholes[n].strip() for n in filled if n < first and n not in labels]
-    is_title = len(above) < _TITLE_LINES and not any(
-        t.endswith((".", "?", "!")) or (inline and "{" in t) for t in above
+    first = min(names)
+    above = [n for n in filled if n < first]
+    title = speakers.title_length([wholes[n].strip() for n in above])
+    # A paste may start within the user's first message, however short that is.
+    is_asked = speakers.is_bot(names[first])
+    said = (
+        n
+        for rank, n in enumerate(above)
+        if rank >= title
+        or (inline and "{" in wholes[n].replace("\\{", ""))
+        or (is_asked and n not in headers)
     )
-    turns = {n: m for n, m in labels.items() if n >= first and m["name"].strip() in known}
-    return first if is_title else filled[0], turns
+    return next(said, first), {n: labels[n] for n in names}
 
 
 def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], list[Message]]:
@@ -120,6 +126,7 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
     start, labels = _turn_labels(wholes, inline)
     names = [match["name"].strip() for match in labels.values()]
     unspoken = speakers.UNSPOKEN if speakers.is_chatbot_paste(names) else ()
+    asker = speakers.user_among(names) if names and speakers.is_bot(names[0]) else None
     lines: list[_Line] = []
     turns: list[tuple[str | None, str | None, list[str]]] = []
     length, margin, time = 0, None, None
@@ -139,7 +146,7 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
         if match := labels.get(index):
             time = match["time"] or match["time_after"] or match["time_within"] or time
         if match or not turns:
-            turns.append((match["name"].strip() or None if match else None, bare(time), []))
+            turns.append((match["name"].strip() or None if match else asker, bare(time), []))
             length, time = 0, None
         cut = indent + match.end() if match else min(indent, margin + 2)
         line = _Line(first_line + index, whole[:cut], whole[cut:], len(turns) - 1, length)
@@ -160,6 +167,10 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
     return id or UNTITLED, lines, messages
 
 
+def messages_in(lines: Sequence[str]) -> list[Message]:
+    return _read(lines, 1)[2]
+
+
 def parse(lines: Sequence[str], first_line: int) -> Document:
     document_id, read, messages = _read(lines, first_line)
     document, builder = build_document(document_id, messages), base.EntityBuilder()
@@ -168,6 +179,8 @@ def parse(lines: Sequence[str], first_line: int) -> Document:
             span = span_at(
                 document, line.message or 0, None, (line.offset + start, line.offset + end)
             )
+            if span is None and is_in_marks(line.text, start, end):  # From an earlier release.
+                continue
             if span is None:
                 raise FormatError(
                     f"the mention {quoted(line.text[start:end])} has no word", line.number

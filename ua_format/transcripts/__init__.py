@@ -1,1 +1,1 @@
-"""Layouts that are only read. Each yields turns, which go on as a dialogue of JSON Lines."""
+"""Layouts that are only read, and which layout a file is in. Each importer gives turns."""

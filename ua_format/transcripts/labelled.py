@@ -6,18 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
-from dialcoref.ua_format.corpora import speakers
+from dialcoref.ua_format.corpora import base, speakers
 from dialcoref.ua_format.corpora.stamps import DATE, STAMP, TIME, bare
 from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.transcripts.turns import (
-    Dialogue,
-    Importer,
-    Input,
-    Turn,
-    dialogue,
-    joined_cues,
-)
+from dialcoref.ua_format.transcripts import doubts
+from dialcoref.ua_format.transcripts.pasted import with_asker
+from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn, joined_cues
 
 _TITLE_LINES = 8
 _NAME = r"(?P<name>[^\s:\[\]<>][^:\[\]<>\t]{0,59}?)"
@@ -28,6 +24,7 @@ _INVISIBLE = str.maketrans("\xa0", " ", "\u200e\u200f\u202a\u202c")
 
 @dataclass(frozen=True)
 class _Layout:
+    name: str
     opener: re.Pattern[str]
     noise: re.Pattern[str]
     """Lines and turns that nobody said."""
@@ -42,7 +39,8 @@ class _Layout:
         if not match or not (name := match.groupdict().get("name")):
             return match
         is_alone = match.end() == len(match.string) and not match[0].endswith(":")
-        return match if not (is_alone or self.least_share) or speakers.is_name(name) else None
+        needs_name = (is_alone and not self.is_telling) or self.least_share
+        return match if not needs_name or speakers.is_name(name) else None
 
     def recognises(self, source: Input) -> bool:
         lines = [
@@ -64,16 +62,33 @@ class _Layout:
         is_repeated = len(set(names)) < len(names) or len(names) == len(lines) > 1
         return is_repeated and len(names) >= self.least_share * (len(lines) - first)
 
+    def _opening(self, source: Input, lines: list[str], is_asked: bool) -> Iterator[Turn]:
+        """What stands above the first turn is a title, or must not be lost."""
+        filled = [text for line in lines if (text := line.strip())]
+        title = speakers.title_length(filled)
+        if is_asked:
+            title = min(title, len(list(takewhile(base.is_comment, filled))))
+        if said := filled[title:]:
+            if not (source.is_named or is_asked):
+                raise FormatError(
+                    f"read as {self.name}, nobody says {quoted(said[0])}, above the first turn. "
+                    f"Keep it as a turn without a speaker with --from {self.name}",
+                    doubts.line_of(said[0], source),
+                )
+            yield Turn(None, "\n".join(said))
+
     def turns(self, source: Input) -> Iterator[Turn]:
         turn, texts, time = None, list[str](), None
         for line in source.lines:
             text = line.strip().translate(_INVISIBLE)
-            if _ONLY_TIME.fullmatch(text):
+            if _ONLY_TIME.fullmatch(text) and not (self.is_telling and turn):
                 time = text
             elif match := self.match(text):
+                fields, said = match.groupdict(), text[match.end() :]
                 if turn:
                     yield turn._replace(text="\n".join(texts))
-                fields, said = match.groupdict(), text[match.end() :]
+                else:
+                    yield from self._opening(source, texts, speakers.is_bot(fields.get("name", "")))
                 turn = Turn(fields.get("name"), "", bare(fields.get("time") or time))
                 texts, time = [] if self.noise.fullmatch(said) else [said], None
             elif not (text and self.noise.fullmatch(text)):
@@ -82,17 +97,22 @@ class _Layout:
             yield turn._replace(text="\n".join(texts))
 
     def read(self, source: Input) -> list[Dialogue]:
-        turns = self.turns(source)
-        return [dialogue(joined_cues(turns) if self.has_cues else turns)]
+        turns = with_asker(list(self.turns(source)))
+        if not (source.is_named or self.is_telling):
+            doubts.check_turns(turns, self.name, source)
+        return [Dialogue(joined_cues(turns) if self.has_cues else turns)]
 
 
-def _layout(opener: str, noise: str = "(?!)", least_share: float = 0, **traits: bool) -> Importer:
-    layout = _Layout(re.compile(opener), re.compile(noise), least_share, **traits)
+def _layout(
+    name: str, opener: str, noise: str = "(?!)", least_share: float = 0, **traits: bool
+) -> Importer:
+    layout = _Layout(name, re.compile(opener), re.compile(noise), least_share, **traits)
     return Importer(layout.recognises, layout.read)
 
 
 _SENT = rf"\[?(?P<time>{DATE} ?,? +(?:{TIME}|\d\d?\.\d\d))(?:\]| +[-–]) ++"
 WHATSAPP = _layout(
+    "whatsapp",
     rf"{_SENT}(?P<name>[^:]{{1,60}}): ?",
     rf"{_SENT}[^:]*|<[^<>]*(?:omitted|attached)[^<>]*>|\w+ omitted|null"
     r"|(?:This|You) (?:message was deleted|deleted this message)\.?"
@@ -100,35 +120,41 @@ WHATSAPP = _layout(
     is_telling=True,
 )
 ZOOM_CHAT = _layout(
+    "zoom-chat",
     rf"(?P<time>{STAMP})\s+(?i:from)\s+{_NAME}(?:\s+(?i:to)\s++[^:]{{1,80}}?)?\s*:\s*",
     is_telling=True,
 )
 IRC = _layout(
+    "irc",
     rf"(?:(?P<time>{STAMP})\s+)?<[ @+%~&]?(?!(?:p|b|i|h\d|li|div|html|head|body|title)>)"
     r"(?P<name>[^\s<>/!?=]{1,40})>\s+",
     rf"(?:{STAMP}\s+)?(?:\*{{1,3}}|-!-|===|-->|<--|---) .*",
     is_telling=True,
 )
-WEB_CHAT = _layout(
-    r"(?:#{1,6} )?(?:\*\*)?(?P<name>You|ChatGPT|Claude|Gemini|Copilot|Assistant|User)"
-    r"(?i: said| responded):?(?:\*\*)?:?$",
-    r"Copy|Edit|Copy code|CopyEdit|Share|Skip to content"
-    r"|Thought for .{1,20}|\w+ can make mistakes\..*",
+ZOOM_CAPTIONS = _layout(
+    "zoom-captions",
+    rf"\[(?P<name>[^\[\]]{{1,80}})\]\s+(?P<time>{TIME})$",
+    has_cues=True,
     is_telling=True,
 )
 NUMBERED_LINES = _layout(
-    rf"#?\d{{1,6}}[.):]?\s+(?:(?P<time>{STAMP})\s+)?{_NAME}\s*:\s*", least_share=0.3
+    "numbered-lines",
+    rf"#?\d{{1,6}}[.):]?\s+(?:(?P<time>{STAMP})\s+)?{_NAME}\s*:\s*",
+    least_share=0.3,
 )
 OTTER = _layout(
+    "otter",
     rf"{_ALONE}(?:,|\s+[-–—|•])?\s+(?P<time>{STAMP})$",
     r"Transcribed by .*|.{1,60} (?:started|stopped) transcription",
 )
-TIME_THEN_NAME = _layout(rf"(?P<time>{STAMP})(?:\s+[-–—|])?\s+{_ALONE}$")
+TIME_THEN_NAME = _layout("time-then-name", rf"(?P<time>{STAMP})(?:\s+[-–—|])?\s+{_ALONE}$")
 SEPARATED_LINES = _layout(
-    rf"(?:(?P<time>{STAMP})(?:\s+[-–—|])?\s+)?\[?{_NAME}(?:\]|\s[-–—|]|>)\s+", least_share=0.5
+    "separated-lines",
+    rf"(?:(?P<time>{STAMP})(?:\s+[-–—|])?\s+)?\[?{_NAME}(?:\]|\s[-–—|]|\s?[-=]?>>?)\s+",
+    least_share=0.5,
 )
-TIMED_LINES = _layout(rf"(?P<time>{STAMP})\s+(?=\S)", has_cues=True)
-_NAMED = _Layout(re.compile(rf"{_ALONE}$"), re.compile("(?!)"), 0)
+TIMED_LINES = _layout("timed-lines", rf"(?P<time>{STAMP})\s+(?=\S)", has_cues=True)
+_NAMED = _Layout("named-lines", re.compile(rf"{_ALONE}$"), re.compile("(?!)"), 0)
 
 
 def _names_alone(source: Input) -> Counter[str]:
@@ -157,10 +183,11 @@ def _named_lines(source: Input) -> list[Dialogue]:
             f"{quoted(', '.join(names))} may be speakers or headings. Choose with "
             "--from named-lines or --from prose"
         )
-    known = "|".join(map(re.escape, names))
+    cast = filter(speakers.is_role, names) if speakers.is_chatbot_paste(names) else names
+    known = "|".join(map(re.escape, cast))
     pattern = re.compile(rf"(?:#{{1,6}} )?(?:\*\*)?(?P<name>{known})(?:\*\*)?$")
-    return _Layout(pattern, _NAMED.noise, 0).read(source)
+    return _Layout(_NAMED.name, pattern, _NAMED.noise, 0).read(source)
 
 
 NAMED_LINES = Importer(_has_names_alone, _named_lines)
-PROSE = Importer(lambda _: False, lambda source: [dialogue([Turn(None, source.text)])])
+PROSE = Importer(lambda _: False, lambda source: [Dialogue([Turn(None, source.text)])])

@@ -1,29 +1,25 @@
-"""TalkBank's CHAT and ELAN's annotation files."""
+"""TalkBank's CHAT, and Switchboard's transcripts."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from xml.etree import ElementTree
+from itertools import groupby
 
-from dialcoref.ua_format.errors import FormatError, quoted
-from dialcoref.ua_format.transcripts.turns import (
-    Dialogue,
-    Importer,
-    Input,
-    Turn,
-    clock,
-    dialogue,
-    joined_cues,
-)
+from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn, clock
 
 _MAIN_TIER = re.compile(r"^\*([^:\s]+):[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _BULLET = re.compile(r"\x15(\d{1,12})_\d+\x15")
 _CODE = re.compile(
     r"\[[^\[\]]*\]|&[=*~+]\S*|&-?|\(\.+\)|\([\d:.]+\)|(?<!\S)0\S*(?<!\d)|(?<!\S)0(?!\S)|@\w[\w:]*"
-    r"|(?<!\S)\+[^\w\s.?!]*|[<>()‡„⌈⌉⌊⌋↑↓ˈ]|(?<=\w):+(?=\w)"
+    r"|(?<!\S)\+[^\w\s.?!]*|[<>()‡„⌈⌉⌊⌋↑↓ˈ]|(?<=\w):+(?=\w)|\b(?:xxx|yyy|www)\b"
 )
+# Its marks for disfluencies, overlaps, noises and the ends of units, and coders' remarks.
+_SWITCHBOARD_MARK = re.compile(
+    r"\{[A-Z] |<++[^<>]*+>+|\*.*|\(\(|\)\)|-?/|[{}\[\]+#]|(?<!\S)--?(?!\S)"
+)
+_UTTERANCE = re.compile(r"(?:\S{1,30}[ \t]+)?@*([AB])\.\d+(?: utt\d+)?:")
+_HEADER_LINES = 60
 
 
 def _utterance(tier: re.Match[str]) -> Turn:
@@ -37,52 +33,38 @@ def _utterance(tier: re.Match[str]) -> Turn:
     )
 
 
-def _spoken_tiers(root: ElementTree.Element, wanted: str | None) -> list[ElementTree.Element]:
-    tiers = [tier for tier in root.iter("TIER") if tier.find("*/ALIGNABLE_ANNOTATION") is not None]
-    if wanted:
-        return [
-            t
-            for t in tiers
-            if wanted in (t.get("LINGUISTIC_TYPE_REF"), t.get("TIER_ID", "").partition("@")[0])
-        ]
-    tiers = [tier for tier in tiers if not tier.get("PARENT_REF")]
-    owners = Counter(tier.get("PARTICIPANT") for tier in tiers if tier.get("PARTICIPANT"))
-    if (
-        max(owners.values(), default=0) > 1
-        or len({t.get("LINGUISTIC_TYPE_REF") for t in tiers}) > 1
-    ):
-        listed = ", ".join(f"{t.get('TIER_ID')} ({t.get('LINGUISTIC_TYPE_REF')})" for t in tiers)
-        raise FormatError(
-            f"cannot tell which of the tiers {quoted(listed, 200)} hold speech. Name their tier or "
-            "their type with --text-column"
-        )
-    return tiers
+def without_switchboard_marks(text: str) -> str:
+    return " ".join(_SWITCHBOARD_MARK.sub(" ", text).split())
 
 
-def _elan(source: Input) -> Iterator[Dialogue]:
-    try:
-        root = ElementTree.fromstring(source.text.strip())
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
-        line = error.position[0] if isinstance(error, ElementTree.ParseError) else 1
-        raise FormatError(f"not valid XML: {str(error).partition(':')[0]}", line) from None
-    # A slot without a time stands where it is listed.
-    starts, latest = {}, 0
-    for slot in root.iter("TIME_SLOT"):
-        value = slot.get("TIME_VALUE", "")
-        latest = starts[slot.get("TIME_SLOT_ID")] = (
-            int(value) if value.isdecimal() and len(value) < 13 else latest
+def _switchboard(source: Input) -> Iterator[Dialogue]:
+    """A header, up to a line of `=`, opens each conversation."""
+    conversations: list[list[Turn]] = [[]]
+    in_header = True
+    for line in source.filled:
+        if match := _UTTERANCE.match(line):
+            conversations[-1].append(Turn(match[1], line[match.end() :]))
+            in_header = False
+        elif line.startswith(("FILENAME:", "*x*")) and not in_header:
+            conversations.append([])
+            in_header = True
+        elif not in_header:
+            conversations[-1].append(conversations[-1][-1]._replace(text=line))
+    for lines in filter(None, conversations):
+        yield Dialogue(
+            [
+                Turn(speaker, " ".join(without_switchboard_marks(line.text) for line in own))
+                for speaker, own in groupby(lines, lambda line: line.speaker)
+            ]
         )
-    timed = [
-        (
-            starts.get(said.get("TIME_SLOT_REF1"), 0),
-            tier.get("PARTICIPANT") or tier.get("TIER_ID"),
-            said.findtext("ANNOTATION_VALUE") or "",
-        )
-        for tier in _spoken_tiers(root, source.columns.text)
-        for said in tier.iter("ALIGNABLE_ANNOTATION")
-    ]
-    timed.sort(key=lambda annotation: annotation[0])
-    yield dialogue(joined_cues(Turn(who, text, clock(at / 1000)) for at, who, text in timed))
+
+
+def _is_switchboard(source: Input) -> bool:
+    lines = source.filled[:_HEADER_LINES]
+    first = next((n for n, line in enumerate(lines) if _UTTERANCE.match(line)), None)
+    if first is None:
+        return False
+    return lines[first - 1].startswith("====") if first else " utt" in lines[0] or len(lines) > 1
 
 
 CHA = Importer(
@@ -90,6 +72,6 @@ CHA = Importer(
         source.filled[0].startswith(("@UTF8", "@Begin", "@Font", "@PID"))
         or bool(re.match(r"\*[A-Z0-9]{2,7}:\t", source.filled[0]))
     ),
-    lambda source: [dialogue(map(_utterance, _MAIN_TIER.finditer(source.text)))],
+    lambda source: [Dialogue(map(_utterance, _MAIN_TIER.finditer(source.text)))],
 )
-ELAN = Importer(lambda source: "<ANNOTATION_DOCUMENT" in source.text[:1000], _elan)
+SWITCHBOARD = Importer(_is_switchboard, _switchboard)

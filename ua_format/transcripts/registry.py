@@ -1,32 +1,53 @@
-"""The importers by name, and their dialogues as documents."""
+"""The importers by name."""
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterator
-
-from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.transcripts import labelled, linguistic, subtitles, tables, tool_json
-from dialcoref.ua_format.transcripts.turns import Importer, Input
+from dialcoref.ua_format.transcripts import (
+    chat_exports,
+    json_paths,
+    labelled,
+    linguistic,
+    nist,
+    pasted,
+    slack,
+    speech_json,
+    subtitles,
+    tables,
+    tiers,
+    wrapped_logs,
+)
+from dialcoref.ua_format.transcripts.turns import Importer
 
 # Each is tried in this order, the more telling signs first.
 JSON_IMPORTERS: dict[str, Importer] = {
-    "chatgpt": tool_json.CHATGPT,
-    "claude": tool_json.CLAUDE,
-    "slack": tool_json.SLACK,
-    "whisper": tool_json.WHISPER,
-    "convokit": tool_json.CONVOKIT,
-    "dialogue-list": tool_json.DIALOGUES,
-    "message-lines": tool_json.MESSAGE_LINES,
+    "json-paths": json_paths.BY_PATH,
+    "chatgpt": chat_exports.CHATGPT,
+    "claude": chat_exports.CLAUDE,
+    "telegram": chat_exports.TELEGRAM,
+    "messenger": chat_exports.MESSENGER,
+    slack.NAME: slack.DAY,
+    "qmsum": speech_json.QMSUM,
+    "aws-transcribe": speech_json.AWS,
+    "deepgram": speech_json.DEEPGRAM,
+    "assemblyai": speech_json.ASSEMBLYAI,
+    "whisper": speech_json.WHISPER,
+    "convokit": speech_json.CONVOKIT,
+    "dialogue-list": wrapped_logs.DIALOGUES,
+    "message-lines": wrapped_logs.MESSAGE_LINES,
 }
-TEXT_IMPORTERS: dict[str, Importer] = {
+COLUMN_IMPORTERS: dict[str, Importer] = {"ctm": nist.CTM, "stm": nist.STM}
+"""Their rows could be taken for a corpus'."""
+TEXT_IMPORTERS: dict[str, Importer] = COLUMN_IMPORTERS | {
     "webvtt": subtitles.WEBVTT,
     "srt": subtitles.SRT,
     "cha": linguistic.CHA,
-    "elan": linguistic.ELAN,
+    "elan": tiers.ELAN,
+    "textgrid": tiers.TEXTGRID,
+    "switchboard": linguistic.SWITCHBOARD,
     "whatsapp": labelled.WHATSAPP,
     "zoom-chat": labelled.ZOOM_CHAT,
-    "web-chat": labelled.WEB_CHAT,
+    "zoom-captions": labelled.ZOOM_CAPTIONS,
+    "web-chat": pasted.WEB_CHAT,
     "irc": labelled.IRC,
     "csv": tables.CSV,
     "otter": labelled.OTTER,
@@ -41,15 +62,3 @@ FALLBACK_IMPORTERS: dict[str, Importer] = {
 }
 """For text that is no `Name: text` transcript."""
 IMPORTERS = JSON_IMPORTERS | TEXT_IMPORTERS | FALLBACK_IMPORTERS
-
-
-def recognised(source: Input, importers: dict[str, Importer]) -> str | None:
-    return next((name for name, importer in importers.items() if importer.recognises(source)), None)
-
-
-def imported_lines(name: str, source: Input) -> Iterator[str]:
-    """The file as JSON Lines."""
-    dialogues = list(IMPORTERS[name].read(source))
-    if not any(dialogue.get("messages", True) for dialogue in dialogues):
-        raise FormatError(f"read as {name}, the file has no turn. Name its layout with --from")
-    return (json.dumps(dialogue, ensure_ascii=False) + "\n" for dialogue in dialogues)

@@ -1,4 +1,4 @@
-"""WebVTT and SRT, with speakers in voice tags (Teams) or before a colon (Zoom)."""
+"""WebVTT and SRT, with speakers in voice tags (Teams), before a colon (Zoom) or in brackets."""
 
 from __future__ import annotations
 
@@ -6,91 +6,110 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
+from dialcoref.ua_format.chats.marks import without_marks
 from dialcoref.ua_format.corpora import speakers
-from dialcoref.ua_format.corpora.stamps import TIME
-from dialcoref.ua_format.transcripts.turns import (
-    Dialogue,
-    Importer,
-    Input,
-    Turn,
-    dialogue,
-    joined_cues,
-)
+from dialcoref.ua_format.corpora.base import one_line
+from dialcoref.ua_format.transcripts.cues import TIMING, Cue, plain, read_cues, unrolled
+from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn, joined_cues
 
-_TIMING = re.compile(rf"({TIME})[ \t]*-->[ \t]*{TIME}(?:[ \t]+\w+:\S+)*")
-_IDENTIFIER = re.compile(r"\d+|[\w/-]*\d[\w/-]*")
-_VOICE = re.compile(r"<v(?:\.[\w.]+)?[ \t]+([^<>]*)>", re.IGNORECASE)
-_TAG = re.compile(
-    r"</?(?:[biucv]|lang|ruby|rt|font)\b[^<>]*>|<[\d:.]+>|\{\\[^{}]*\}", re.IGNORECASE
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?(?:\s|&nbsp;)([^<>]*)>|</v>", re.IGNORECASE)
+_BRACKETED = re.compile(r"\[([^\[\]]{1,60})\](:?)\s*")
+_CHANGE_OF_SPEAKER = re.compile(r">>+\s*|^[-–—](?![-\d])\s*|(?<=[.?!] )- (?=[A-Z])")
+# Subtitles for the deaf put all that is not said in square brackets, or in capitals in round ones.
+_SOUND = re.compile(r"\[[^\[\]]{0,200}\]|\([^()a-z\d]{5,200}\)|^\([^()A-Z.?!]{1,60}\)$|[♪♫]")
+_ACTION = re.compile(r".* \w+(?:S|ING|LY|ing|ly)")
+_UNNAMED = re.compile(
+    r"(?:man|woman|boy|girl|child|narrator|reporter|announcer|host|both|all)(?: \d)?"
 )
-_BRACKETED_NAME = re.compile(r"\[([^\[\]]{1,60})\]:?[ \t]+(?=\S)")
-_CHANGE_OF_SPEAKER = re.compile(r"(?:>>|-)[ \t]*(?=[^\d\s])")
-_NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)\b")
+_IN_TURN = ("Speaker 1", "Speaker 2")
 _OPENING_LINES = 8
 
 
-def _cues(source: Input) -> Iterator[tuple[str, list[str]]]:
-    """Each cue's start and lines. Empty lines may be missing or doubled."""
-    lines, texts, in_note = [line.strip() for line in source.lines], list[str](), False
-    time = None
-    for number, line in enumerate(lines):
-        after_gap = number > 0 and not lines[number - 1]
-        if timing := _TIMING.fullmatch(line):
-            if texts and (_IDENTIFIER.fullmatch(texts[-1]) or _stands_alone(lines, number, texts)):
-                texts.pop()
-            if time:
-                yield time, texts
-            time, texts, in_note = timing[1], [], False
-        elif line:
-            in_note = bool(_NOT_A_CUE.match(line)) if after_gap else in_note
-            texts += [line] * (not in_note)
-    if time:
-        yield time, texts
-
-
-def _stands_alone(lines: list[str], timing: int, texts: list[str]) -> bool:
-    """As a cue's name does, between an empty line and its timing."""
-    return len(texts) > 1 and lines[timing - 1] == texts[-1] and not lines[timing - 2]
+def _voiced(cues: list[Cue]) -> Iterator[Turn]:
+    """A voice that is left open goes on into the next cue."""
+    speaker = None
+    for time, lines in cues:
+        first, *pieces = _VOICE.split(" ".join(lines))
+        yield Turn(speaker, _SOUND.sub(" ", plain(first)), time)
+        for name, text in zip(pieces[::2], pieces[1::2], strict=True):
+            speaker = one_line(html.unescape(name or "")) or None
+            yield Turn(speaker, _SOUND.sub(" ", plain(text)), time)
 
 
 def _label(line: str) -> tuple[str, str] | None:
-    if match := _BRACKETED_NAME.match(line):
-        return match[1], line[match.end() :]
-    if (match := speakers.label(line)) and speakers.may_be_name(match["name"]):
+    """What may be a speaker's name, and the rest of the line."""
+    if match := _BRACKETED.match(line):
+        name, rest = match[1].strip(), line[match.end() :]
+        is_sound = not without_marks(f"[{name}]").strip() or _ACTION.fullmatch(name)
+        is_name = _UNNAMED.fullmatch(name) or (_is_capitalised(name) and not is_sound)
+        return (name, rest) if match[2] or is_name else None
+    if (match := speakers.label(line)) and match["name"] and speakers.may_be_name(match["name"]):
         return match["name"], line[match.end() :]
     return None
 
 
-def _plain(text: str) -> str:
-    return html.unescape(_TAG.sub("", text))
+def _is_capitalised(name: str) -> bool:
+    return not name[:1].islower() and speakers.is_name(name)
+
+
+def _pieces(cues: list[Cue]) -> Iterator[tuple[bool, Turn]]:
+    """Each line or part of one, with any name that opens it, and whether a new voice starts it."""
+    openings = [_label(plain(lines[0])) for _, lines in cues if lines]
+    # Zoom names the speaker of every cue, however that name is spelt.
+    are_all_named = 5 * sum(bool(found and found[1]) for found in openings) > 4 * len(openings) > 4
+    recurring = Counter(found[0] for found in openings if found and found[1])
+    goes_on = False
+    for time, lines in cues:
+        for number, line in enumerate(lines):
+            for is_new, text in enumerate(_CHANGE_OF_SPEAKER.split(plain(line).strip())):
+                name, said = _label(text) or ("", text)
+                is_marked = is_new or name.isupper() or text.startswith("[")
+                is_name = (
+                    (are_all_named and not number)
+                    or (recurring[name] > 1 and not number)
+                    or (text.startswith("[") and name)
+                    or (name and _is_capitalised(name) and (is_marked or not (goes_on and number)))
+                )
+                turn = Turn(name, said, time) if name and is_name else Turn(None, text, time)
+                yield bool(is_new), turn._replace(text=_SOUND.sub(" ", turn.text))
+                goes_on = text[-1:].isalnum() or text.endswith(",")
+
+
+def _labelled(cues: list[Cue]) -> Iterator[Turn]:
+    """After `>>` or a dash somebody else speaks. Where nobody has a name, two take turns."""
+    pieces = list(_pieces(cues))
+    marks = [is_new for is_new, piece in pieces if piece.text.strip()]
+    take_turns = any(marks[1:]) and not any(piece.speaker for _, piece in pieces)
+    speaker, changes, runs = None, 0, list[tuple[int, Turn]]()
+    is_due = False
+    for is_new, piece in pieces:
+        is_due = is_due or is_new
+        if piece.speaker:
+            speaker, is_due = piece.speaker, False
+        if without_marks(piece.text).strip():
+            if is_due:
+                speaker, changes, is_due = None, changes + bool(runs), False
+            who = _IN_TURN[changes % 2] if take_turns else speaker
+            runs.append((changes, piece._replace(speaker=who)))
+    for _, run in groupby(runs, lambda pair: pair[0]):
+        yield from joined_cues(piece for _, piece in run)
 
 
 def _turns(source: Input) -> Iterator[Turn]:
-    cues, speaker = list(_cues(source)), None
-    if _VOICE.search(source.text):
-        for time, lines in cues:
-            unvoiced, *voiced = _VOICE.split(" ".join(lines))
-            yield Turn(speaker, _plain(unvoiced), time)
-            for speaker, text in zip(map(html.unescape, voiced[::2]), voiced[1::2], strict=True):
-                yield Turn(speaker, _plain(text), time)
-        return
+    cues = list(read_cues(source.lines))
     # A Teams document puts the name on a line of its own.
     firsts = Counter(lines[0] for _, lines in cues if len(lines) > 1)
-    names_alone = firsts.total() == len(cues) > len(firsts) and all(map(speakers.is_name, firsts))
-    for time, lines in cues:
-        if names_alone:
-            speaker, *lines = lines
-        for line in map(_plain, lines):
-            if change := _CHANGE_OF_SPEAKER.match(line):
-                line = line[change.end() :]
-            speaker, line = (not names_alone and _label(line)) or (speaker, line)
-            yield Turn(speaker, line, time)
+    if firsts.total() == len(cues) > len(firsts) and all(map(speakers.is_name, firsts)):
+        return joined_cues(Turn(lines[0], plain(" ".join(lines[1:])), time) for time, lines in cues)
+    cues = unrolled(cues)
+    return joined_cues(_voiced(cues)) if _VOICE.search(source.text) else _labelled(cues)
 
 
 def _read(source: Input) -> list[Dialogue]:
-    return [dialogue(joined_cues(_turns(source)))]
+    return [Dialogue(_turns(source))]
 
 
 WEBVTT = Importer(lambda source: source.filled[0].upper().startswith("WEBVTT"), _read)
-SRT = Importer(lambda source: any(map(_TIMING.fullmatch, source.filled[:_OPENING_LINES])), _read)
+SRT = Importer(lambda source: any(map(TIMING.fullmatch, source.filled[:_OPENING_LINES])), _read)

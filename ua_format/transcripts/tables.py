@@ -5,18 +5,22 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from statistics import mean
 from typing import NamedTuple
 
+from dialcoref.ua_format.corpora import speakers
 from dialcoref.ua_format.corpora.stamps import STAMP
 from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.transcripts import doubts
+from dialcoref.ua_format.transcripts.linguistic import without_switchboard_marks
 from dialcoref.ua_format.transcripts.turns import (
     Dialogue,
     Importer,
     Input,
     Turn,
-    dialogue,
     joined_cues,
+    oldest_first,
 )
 
 # In order of preference, and as `_key` spells them.
@@ -31,13 +35,12 @@ _HEADINGS = {
     conversation documentid document""".split(),
 }
 _SEPARATORS = "\t,;|"
+_SUFFIXES = (".csv", ".tsv")
 _TITLE_ROWS, _SAMPLE_ROWS = 12, 50
 _NUMBER_OR_TIME = re.compile(rf"[\d.,#]*|{STAMP}")
 _HEADING = re.compile(r"[\w-]*(?: \w+)?")
 _LONGEST_NAME = 40
 _HINT = "Name them with --speaker-column and --text-column, by heading or by number"
-# Switchboard's marks for disfluencies, overlaps, noises and the ends of units.
-_SWITCHBOARD_MARK = re.compile(r"\{[A-Z] |<+[^<>]*>+|\*.*|\(\(|\)\)|[{}\[\]+#/]|(?<!\S)--?(?!\S)")
 
 Row = tuple[int, list[str]]
 
@@ -96,7 +99,7 @@ def _with_headings(source: Input) -> _Plan | None:
         rows = _opening_rows(source, separator)
         for number, row in enumerate(rows[:_TITLE_ROWS]):
             found = _by_headings(source, row)
-            is_named = source.columns.text or source.suffix in (".csv", ".tsv")
+            is_named = source.columns.text or source.suffix in _SUFFIXES
             fits_next = any(len(next_row) == len(row) for next_row in rows[number + 1 : number + 2])
             is_plain = fits_next and all(map(_HEADING.fullmatch, row))
             if "text" in found and len(row) > 1 and (len(found) > 1 or is_named or is_plain):
@@ -104,17 +107,48 @@ def _with_headings(source: Input) -> _Plan | None:
     return None
 
 
+def _headings_without_text(source: Input) -> list[str] | None:
+    for separator in _SEPARATORS:
+        rows = _opening_rows(source, separator)
+        for row, below in pairwise(rows[:_TITLE_ROWS]):
+            known = _by_headings(source, row)
+            least = 1 if source.suffix in _SUFFIXES and separator in source.text else 2
+            is_plain = (
+                all(_HEADING.fullmatch(cell.strip()) for cell in row)
+                and len(row) == len(below) >= least
+            )
+            if (
+                is_plain
+                and row != below
+                and ("speaker" in known or len(known) > 1)
+                and not _by_headings(source, below)
+            ):
+                return row
+    return None
+
+
 def _grid(source: Input) -> tuple[str, int, list[list[str]]] | None:
     """The separator, the rows of title, and the rows, if all have the same several cells."""
-    is_table = source.suffix in (".csv", ".tsv") or any(source.columns)
-    for separator in _SEPARATORS if is_table else "\t":
+    is_table = source.suffix in _SUFFIXES or any(source.columns)
+    for separator in _SEPARATORS if is_table else "\t|":
         rows = _opening_rows(source, separator)
         title = next((n for n, row in enumerate(rows) if sum(map(bool, row)) > 1), len(rows))
         body = rows[title:]
         is_even = len({len(row) for row in body}) == 1
-        if len(body) > title and is_even and (is_table or not body[0][0].endswith(":")):
+        is_labelled = is_even and (
+            body[0][0].endswith(":") or (separator == "|" and speakers.label(body[0][0]))
+        )
+        is_few = separator == "|" and len(body) < 2
+        if len(body) > title and is_even and (is_table or not (is_labelled or is_few)):
             return separator, title, body
     return None
+
+
+def _has_acts(columns: list[list[str]], wordy: list[int]) -> bool:
+    """As the dialogue act corpora have it: the speaker, the text, and then tags."""
+    tags = (cell for column in columns[2:] for cell in column)
+    has_text = len(columns) > 2 and any(" " in cell for cell in columns[1])
+    return has_text and 0 in wordy and all(len(tag.split()) < 2 for tag in tags)
 
 
 def _by_contents(source: Input) -> _Plan:
@@ -133,6 +167,8 @@ def _by_contents(source: Input) -> _Plan:
     ]
     wordy = sorted(set(range(width)) - set(numeric), key=lambda n: mean(map(len, cells[n])))
     found = dict(zip(("speaker", "text"), wordy, strict=True)) if len(wordy) == 2 else {}
+    if separator == "|" and _has_acts(cells, wordy):
+        found = {"speaker": 0, "text": 1}
     for kind, chosen in source.columns._asdict().items():
         if chosen and not (chosen.isdecimal() and 1 <= int(chosen) <= width):
             raise FormatError(
@@ -160,6 +196,12 @@ def _by_contents(source: Input) -> _Plan:
 
 def _plan(source: Input) -> _Plan:
     if not (plan := _with_headings(source)):
+        if not source.columns.text and (headings := _headings_without_text(source)):
+            listed = quoted(", ".join(headings), 120)
+            raise FormatError(
+                f"cannot tell the text among {listed}. Name it with --text-column",
+                doubts.line_of(headings[0], source),
+            )
         return _by_contents(source)
     keys, chosen = set(map(_key, plan.headings)), source.columns.speaker
     if {"entity", "confidence", "start"} <= keys:
@@ -196,7 +238,7 @@ def _turns(source: Input, plan: _Plan) -> Iterator[tuple[str, Turn]]:
         speaker, id = row.get("speaker", "").removesuffix(":") or speaker, row.get("id") or id
         text = row.get("text", "")
         if is_switchboard:
-            text = " ".join(_SWITCHBOARD_MARK.sub(" ", text).split())
+            text = without_switchboard_marks(text)
         yield id, Turn(speaker or None, text, row.get("time") or None)
 
 
@@ -204,21 +246,24 @@ def _read(source: Input) -> Iterator[Dialogue]:
     plan, by_id = _plan(source), dict[str, list[Turn]]()
     for id, turn in _turns(source, plan):
         by_id.setdefault(id, []).append(turn)
-    has_roles = (
-        "speaker" in plan.columns
-        and plan.headings
-        and _key(plan.headings[plan.columns["speaker"]]) == "role"
+    named = (
+        plan.headings[plan.columns["speaker"]]
+        if plan.headings and "speaker" in plan.columns
+        else ""
     )
     for id, turns in by_id.items():
-        found = dialogue(joined_cues(turns) if "end" in plan.columns else turns, id)
-        for message in found["messages"] if has_roles else ():
-            message["role"] = message.pop("name", None)
-        yield found
+        if not (plan.headings or source.is_named or source.columns.speaker):
+            doubts.check_speakers(turns, _HINT)
+        turns = oldest_first(turns)
+        yield Dialogue(
+            joined_cues(turns) if "end" in plan.columns else turns, id, _key(named) == "role"
+        )
 
 
 def _recognises(source: Input) -> bool:
-    is_named = source.suffix in (".csv", ".tsv") and any(s in source.text for s in _SEPARATORS)
-    return bool(any(source.columns) or _with_headings(source) or _grid(source) or is_named)
+    is_named = source.suffix in _SUFFIXES and any(s in source.text for s in _SEPARATORS)
+    signs = (_with_headings, _grid, _headings_without_text)
+    return any(source.columns) or is_named or any(sign(source) for sign in signs)
 
 
 CSV = Importer(_recognises, _read)
