@@ -150,6 +150,7 @@ def test_prose_is_still_prose(text):
         ("Al: Hi.\nBo: Hi.\nCy: Hi.\nDi: Hi.\nEd: Hi.", "Al Bo Cy Di Ed"),
         ("A: 10:30?\nB: 11:00.\nA: 12/03/2024 then.", "A B A"),
         ("SPEAKER_00: Hi.\nSPEAKER_01: Hi.\nP3: Hi.", "SPEAKER_00 SPEAKER_01 P3"),
+        ("Al: Show it.\nBo: Here.\n| Name | Text |\n|---|---|\n| a | b |", "Al Bo"),
         ("Al: It says\nx = 1\nBo: Odd.\nAl: Yes.", "Al Bo Al"),
         ("Subject: I saw it.\nInterviewer: When?\nSubject: Today.", "Subject Interviewer Subject"),
         ("so I told him to wait\nAl: Did he?\nBo: No.", "None Al Bo"),

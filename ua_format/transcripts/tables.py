@@ -85,6 +85,13 @@ def _opening_rows(source: Input, separator: str) -> list[list[str]]:
         return []
 
 
+def _is_title(source: Input, rows: list[list[str]]) -> bool:
+    """Else the table below these rows is only a part of a text."""
+    lines = [" ".join(row).strip() for row in rows]
+    is_table = source.suffix in _SUFFIXES or any(source.columns) or source.is_named
+    return is_table or speakers.title_length(lines) == len(lines)
+
+
 def _by_headings(source: Input, row: list[str]) -> dict[str, int]:
     keys, found = list(map(_key, row)), {}
     for kind, usual in _HEADINGS.items():
@@ -102,7 +109,8 @@ def _with_headings(source: Input) -> _Plan | None:
             is_named = source.columns.text or source.suffix in _SUFFIXES
             fits_next = any(len(next_row) == len(row) for next_row in rows[number + 1 : number + 2])
             is_plain = fits_next and all(map(_HEADING.fullmatch, row))
-            if "text" in found and len(row) > 1 and (len(found) > 1 or is_named or is_plain):
+            has_text = "text" in found and len(row) > 1 and (len(found) > 1 or is_named or is_plain)
+            if has_text and _is_title(source, rows[:number]):
                 return _Plan(separator, number + 1, len(row), found, row)
     return None
 
@@ -110,7 +118,7 @@ def _with_headings(source: Input) -> _Plan | None:
 def _headings_without_text(source: Input) -> list[str] | None:
     for separator in _SEPARATORS:
         rows = _opening_rows(source, separator)
-        for row, below in pairwise(rows[:_TITLE_ROWS]):
+        for number, (row, below) in enumerate(pairwise(rows[:_TITLE_ROWS])):
             known = _by_headings(source, row)
             least = 1 if source.suffix in _SUFFIXES and separator in source.text else 2
             is_plain = (
@@ -119,7 +127,7 @@ def _headings_without_text(source: Input) -> list[str] | None:
             )
             if (
                 is_plain
-                and row != below
+                and _is_title(source, rows[:number])
                 and ("speaker" in known or len(known) > 1)
                 and not _by_headings(source, below)
             ):
@@ -138,7 +146,7 @@ def _grid(source: Input) -> tuple[str, int, list[list[str]]] | None:
         is_labelled = is_even and (
             body[0][0].endswith(":") or (separator == "|" and speakers.label(body[0][0]))
         )
-        is_few = separator == "|" and len(body) < 2
+        is_few = (separator == "|" and len(body) < 2) or not _is_title(source, rows[:title])
         if len(body) > title and is_even and (is_table or not (is_labelled or is_few)):
             return separator, title, body
     return None
