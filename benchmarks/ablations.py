@@ -1,6 +1,6 @@
 """Trains the ablations and prints their table. Usage: ablations.py DATA RUNS
 
-Models that are already in RUNS are not trained again.
+Steps that are already in RUNS are not run again.
 """
 
 import sys
@@ -9,17 +9,16 @@ from pathlib import Path
 from accuracy import TEST_SETS, read_test_set
 
 from dialcoref import Resolver, score
-from dialcoref.model.store.folder import MANIFEST
+from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import load_recipe
-from dialcoref.model.training.trainer import Trainer
 from dialcoref.ua_format.scoring import bootstrap
 
 ABLATIONS = ("no-singletons", "no-speakers", "mixed")
 
 
 def scores_of(name: str, data: Path, runs: Path) -> list:
-    if not (runs / name / MANIFEST).exists():
-        Trainer(load_recipe(f"ablations/{name}"), data, runs / name).train()
+    recipe = load_recipe(f"ablations/{name}")
+    Pipeline([recipe], data, runs / name, steps=[runs / "steps"]).run()
     resolver = Resolver(runs / name, device="cpu")
     keys = [read_test_set(data, title) for title in TEST_SETS]
     return [score(key, [resolver.resolve(d.with_entities(())) for d in key]) for key in keys]

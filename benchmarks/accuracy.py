@@ -6,10 +6,10 @@ from pathlib import Path
 
 from dialcoref import Document, Entity, Resolver, Sentence, read_documents, score
 from dialcoref.model.store.folder import shipped_names
-from dialcoref.model.training.calibration import calibration_error, judged
-from dialcoref.model.training.corpora import read_corpus
+from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.layers.measure import head_accuracy, type_accuracy
 from dialcoref.model.training.recipe import load_recipe
+from dialcoref.model.training.resolver.calibration import calibration_error, judged
 from dialcoref.ua_format.scoring import bootstrap
 from dialcoref.ua_format.scoring.links import pronoun_accuracy
 

@@ -18,10 +18,10 @@ from dialcoref import score
 from dialcoref.model.engine.protocol import finish
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.store.folder import ModelFolder
-from dialcoref.model.training.corpora import read_corpus
-from dialcoref.model.training.frozen import frozen_encoder
+from dialcoref.model.training.corpora.reading import read_corpus
+from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import load_recipe
-from dialcoref.model.training.trainer import Trainer
+from dialcoref.model.training.resolver.frozen import frozen_encoder
 from dialcoref.ua_format.scoring.links import pronoun_errors
 
 METHODS = (
@@ -55,12 +55,13 @@ def heads_milliseconds(runs: Path, documents: list, threads: int | None) -> dict
 
 def run(method: str, seed: int, data: Path, folder: Path, sets: dict, threads: int | None) -> dict:
     recipe = msgspec.structs.replace(load_recipe(f"extensions/{method}"), seed=seed)
-    trainer = Trainer(recipe, data, folder, threads=threads)
-    manifest = trainer.train()
+    pipeline = Pipeline([recipe], data, folder, threads=threads, steps=[folder.parent / "steps"])
+    manifest, task = pipeline.run(), pipeline.model.tasks["resolver"]
+    evaluator = task.evaluator(task.loaded(task.trained[-1]))
 
     def resolved(name: str, higher_order: bool = True) -> list:
         decoding = msgspec.structs.replace(manifest.decoding, higher_order=higher_order)
-        return trainer.evaluator.resolve(sets[name], decoding)
+        return evaluator.resolve(sets[name], decoding)
 
     answers = {name: resolved(name) for name in sets}
     conll = {name: score(sets[name], answers[name]).conll for name in sets}

@@ -30,7 +30,7 @@ def program(*names):
 
 
 def environment(**more):
-    kept = ("DIALCOREF_CACHE_DIR",)
+    kept = ("DIALCOREF_CACHE_DIR", "DIALCOREF_BF16")
     clean = {k: v for k, v in os.environ.items() if not k.startswith("DIALCOREF_") or k in kept}
     return clean | {"COLUMNS": "200"} | more
 

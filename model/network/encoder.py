@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from functools import cache
 
@@ -9,14 +10,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dialcoref.model.errors import ModelError
 from dialcoref.model.store.pretrained import LORA_SCALE, Checkpoint, EncoderShape
 
 # Each new number of rows compiles new bf16 kernels, so steps are filled to a multiple of this.
 _BF16_ROWS = 32
 
 
-def _cpu_has_bf16() -> bool:
-    return bool(torch.cpu._is_avx512_bf16_supported())
+def trains_in_bf16(device: torch.device) -> bool:
+    """Where that is faster, unless `DIALCOREF_BF16` is `on` or `off`."""
+    choice = os.environ.get("DIALCOREF_BF16") or "auto"
+    if choice not in ("auto", "on", "off"):
+        raise ModelError(f"DIALCOREF_BF16 is `auto`, `on` or `off`, not {choice!r}")
+    if choice != "auto":
+        return choice == "on"
+    if device.type == "cpu":
+        return bool(torch.cpu._is_avx512_bf16_supported())
+    return bool(torch.cuda.is_bf16_supported(False))
 
 
 @cache
@@ -128,8 +138,7 @@ class Encoder(nn.Module):
 
     def train_in_bf16_if_faster(self) -> None:
         """Only products are affected; what is trained stays in fp32."""
-        on_cpu = self.norm.weight.is_cpu
-        self._trains_in_bf16 = _cpu_has_bf16() if on_cpu else torch.cuda.is_bf16_supported(False)
+        self._trains_in_bf16 = trains_in_bf16(self.norm.weight.device)
         for linear in self.modules():
             if self._trains_in_bf16 and isinstance(linear, AdaptedLinear):
                 linear.in_bf16 = None if linear.weight.requires_grad else linear.weight.bfloat16()

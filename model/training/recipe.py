@@ -3,68 +3,30 @@
 from __future__ import annotations
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
 from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import (
-    Architecture,
-    Decoding,
-    EditorArchitecture,
-    Positive,
-    Probability,
+from dialcoref.model.store.architecture import Architecture, Decoding, Positive, Probability
+from dialcoref.model.training.corpora.options import (
+    LayerCorpus,
+    ResolverCorpus,
+    RoleCorpus,
+    SyntaxCorpus,
 )
+from dialcoref.model.training.rewriting.options import RewriteCorpus, RewriterRecipe
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 SELF, BY_RECIPE = "self", "recipe:"
 Rate = Annotated[float, Meta(ge=0)]
+AnyCorpus = ResolverCorpus | SyntaxCorpus | RoleCorpus | LayerCorpus | RewriteCorpus
 
 
-class Corpus(Struct, frozen=True, forbid_unknown_fields=True):
-    files: tuple[str, ...]
-    """Glob patterns under the data folder; `builtin:chat/*` is the project's own dialogues."""
-    scheme: str = "arrau"
-    documents: tuple[str, ...] = ("*",)
-    """Glob patterns for the document ids to take."""
-    exclude: tuple[str, ...] = ()
-    partial: bool = False
-    """Only some mentions are marked, so an unmarked span teaches nothing about mentions."""
-    every_pronoun: bool = True
-    """Whether a partial corpus marks each pronoun that has an antecedent."""
-    arrau_style: bool = False
-    """Restate GUM's annotation by ARRAU's rules. The files need dependency trees."""
-    teacher: str | None = None
-    """A model whose probabilities replace any annotation that the files have.
-
-    `SELF` is the network as it stands before the first stage that reads this corpus. After
-    `BY_RECIPE` comes a recipe, which is run first.
-    """
-    teaches: Literal["coreference", "syntax", "roles", "rewriting", "layers"] = "coreference"
-    """`syntax` and `roles` train the heads of `architecture.fusion`, from CoNLL-U."""
-    max_words: Positive | None = None
-    """Take a fixed, random choice of documents with about this many words."""
-    layers: tuple[Literal["heads", "types", "bridging", "deixis"], ...] = ()
-    """For `layers`: those that the files have."""
-    from_trees: bool = False
-    """For `layers`: take heads and deixis from GUM's trees."""
-    gumbridge: str | None = None
-    """For `layers`: a glob pattern for gumbridge's files, which add to the bridging."""
-    layout: str = "pairs"
-    """This and the rest are for `rewriting`."""
-    restorable: bool = False
-    """Take only turns whose rewrite has no term that the chat lacks."""
-    digression_share: Probability = 0.0
-    """The share of chats that are read after the opening of another one."""
-    digression_from: str | None = None
-    """The corpus of that other chat, if not this one. The stage must read it too."""
-    spelt_out_share: Probability = 0.0
-    """The share of turns that are said as they are rewritten, and so need nothing."""
-
-
-class Stage(Struct, frozen=True, forbid_unknown_fields=True):
+class Stage(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     name: str
     train: dict[str, Annotated[float, Meta(gt=0)]] = {}
     """How many times an epoch reads each corpus; 0.25 is a fresh quarter of its documents."""
@@ -78,39 +40,18 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True):
     int8: bool = False
     """Has no effect; older recipes set it."""
     start_from: tuple[str, ...] = ()
-    """Earlier stages, from the mean of whose weights to start. By default the last one."""
+    """Earlier stages of its task, from the mean of whose weights to start. By default the last."""
     copy_scheme: dict[str, str] = {}
     """Target to source: start a scheme's embedding from one that is already trained."""
 
-
-def _part_taught(corpus: Corpus) -> str:
-    return {"rewriting": "rewriter", "layers": "layers"}.get(corpus.teaches, "resolver")
-
-
-class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
-    architecture: EditorArchitecture | None = None
-    """Starts a new rewriter. Without it, the model's own is trained on."""
-    taken_from: str | None = None
-    """Another model, whose rewriter is the one to go on from."""
-    onto_resolver: bool = False
-    """Trains it on the resolver's encoder as that is now, and drops the one that it had kept."""
-    told_by: str | None = None
-    """A quicker model than the one in `start_from`, for the chats of all stages but the last."""
-    earlier_share: Probability = 0.0
-    """The result is this share of the starting weights, and the rest of the trained ones."""
-    need_threshold: Probability | None = None
-    unsure_below: Probability | None = None
-
-    def __post_init__(self) -> None:
-        if self.architecture and self.earlier_share:
-            raise ValueError("a new rewriter has no earlier weights for `earlier_share` to keep")
-        if self.architecture and self.taken_from:
-            raise ValueError("give either `[rewriter.architecture]` or `taken_from`")
+    @property
+    def corpora(self) -> tuple[str, ...]:
+        return (*self.train, *self.dev)
 
 
 class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     name: str
-    corpora: dict[str, Corpus]
+    corpora: dict[str, AnyCorpus]
     stages: Annotated[tuple[Stage, ...], Meta(min_length=1)]
     architecture: Architecture | None = None
     start_from: str | None = None
@@ -123,66 +64,70 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
     seed: int = 1
     rewriter: RewriterRecipe | None = None
 
-    @property
-    def trains(self) -> str:
-        """`resolver`, `rewriter` or `layers`; or `confidences`, by one stage with `dev` alone.
-
-        Such a stage of rewrites is the rewriter's, and fits its confidence.
-        """
-        stage = self.stages[0]
-        part = _part_taught(self.corpora[next(iter(stage.train or stage.dev))])
-        return part if stage.train or part == "rewriter" else "confidences"
+    def stages_of(self, task: str) -> list[Stage]:
+        return [stage for stage in self.stages if task == self.corpora[stage.corpora[0]].TASK]
 
     def __post_init__(self) -> None:
         if (self.architecture is None) == (self.start_from is None):
             raise ValueError("give either `[architecture]` or `start_from`")
         if self.frozen_encoder and self.start_from:
             raise ValueError("`frozen_encoder` goes with `[architecture]`, not with `start_from`")
-        if any(self.corpora[n].teacher == SELF for n in self.stages[0].train if n in self.corpora):
-            raise ValueError("the first stage cannot be taught by `self`")
-        for number, stage in enumerate(self.stages):
-            if unknown := set(stage.start_from) - {s.name for s in self.stages[:number]}:
-                raise ValueError(f"stage {stage.name!r}: no stage {min(unknown)!r} is before it")
-            if not (stage.train or (stage.dev and len(self.stages) == 1)):
-                raise ValueError(f"stage {stage.name!r} trains on no corpus")
-            for name in (*stage.train, *stage.dev):
-                if name not in self.corpora:
-                    raise ValueError(f"stage {stage.name!r} names an unknown corpus, {name!r}")
-                if (
-                    name in stage.train
-                    and (self.corpora[name].digression_from or name) not in stage.train
-                ):
+        for stage in self.stages:
+            self._check_corpora(stage)
+        for task in dict.fromkeys(corpus.TASK for corpus in self.corpora.values()):
+            self._check_order(self.stages_of(task))
+        if self.architecture and not any(stage.train for stage in self.stages_of("resolver")):
+            raise ValueError("no stage trains the resolver, so name a model in `start_from`")
+        if self.rewriter and (own := self.stages_of("rewriter")) and not own[0].train:
+            if self.rewriter.architecture:
+                raise ValueError("a new rewriter needs a stage with `train`")
+            if self.rewriter.onto_resolver:
+                raise ValueError("`onto_resolver` needs a stage with `train`")
+
+    def _check_corpora(self, stage: Stage) -> None:
+        if not stage.corpora:
+            raise ValueError(f"stage {stage.name!r} trains on no corpus")
+        for name in stage.corpora:
+            if (corpus := self.corpora.get(name)) is None:
+                raise ValueError(f"stage {stage.name!r} names an unknown corpus, {name!r}")
+            if corpus.TASK != self.corpora[stage.corpora[0]].TASK:
+                raise ValueError(
+                    f"stage {stage.name!r} trains the resolver, the rewriter or the layers, "
+                    "not several"
+                )
+            if corpus.teacher == SELF and name in stage.dev:
+                raise ValueError(f"the network cannot be scored on its own labels, {name!r}")
+            if isinstance(corpus, LayerCorpus) and not corpus.layers:
+                raise ValueError(f'corpus {name!r}: `teaches = "layers"` needs `layers`')
+            if isinstance(corpus, RewriteCorpus):
+                if name in stage.train and (corpus.digression_from or name) not in stage.train:
                     raise ValueError(
                         f"stage {stage.name!r} lacks the corpus that {name!r} digresses from"
                     )
-                if self.corpora[name].teacher == SELF and name in stage.dev:
-                    raise ValueError(f"the network cannot be scored on its own labels, {name!r}")
-        used = [self.corpora[name] for s in self.stages for name in (*s.train, *s.dev)]
-        if self.trains == "confidences":
-            if any(c.teacher or c.teaches != "coreference" for c in used):
+            elif not stage.train and (corpus.teacher or corpus.teaches != "coreference"):
                 raise ValueError("calibrating takes corpora that are annotated for coreference")
-        elif any(_part_taught(corpus) != self.trains for corpus in used):
-            raise ValueError(
-                "a recipe trains the resolver, the rewriter or the layers, not several"
-            )
-        if self.trains != "resolver" and not self.start_from:
-            raise ValueError(f"to train the {self.trains}, name a model in `start_from`")
-        if any(bool(corpus.layers) != (corpus.teaches == "layers") for corpus in used):
-            raise ValueError('`layers` and `teaches = "layers"` go together')
-        if self.rewriter and self.trains != "rewriter":
-            raise ValueError('`[rewriter]` needs corpora with `teaches = "rewriting"`')
-        if self.rewriter and self.rewriter.architecture and not self.stages[0].train:
-            raise ValueError("a new rewriter needs a stage with `train`")
-        if self.rewriter and self.rewriter.onto_resolver and not self.stages[0].train:
-            raise ValueError("`onto_resolver` needs a stage with `train`")
+
+    def _check_order(self, stages: Sequence[Stage]) -> None:
+        for number, stage in enumerate(stages):
+            if unknown := set(stage.start_from) - {s.name for s in stages[:number]}:
+                raise ValueError(f"stage {stage.name!r}: no stage {min(unknown)!r} is before it")
+            if not stage.train and number + 1 < len(stages):
+                raise ValueError(f"stage {stage.name!r} only calibrates, so it must be the last")
+            if not number and any(self.corpora[name].teacher == SELF for name in stage.train):
+                raise ValueError("the first stage cannot be taught by `self`")
 
 
-class _Corpora(Struct):
-    corpora: dict[str, dict[str, Any]]
+class _Parts(Struct):
+    corpora: dict[str, dict[str, Any]] = {}
+    stages: list[Any] = []
 
 
 def _find(recipe: str, beside: Path) -> Path:
-    for path in (RECIPES / f"{recipe}.toml", beside / recipe):
+    for path in (
+        RECIPES / f"{recipe}.toml",
+        RECIPES / "released" / f"{recipe}.toml",
+        beside / recipe,
+    ):
         if path.is_file():
             return path.resolve()
     shipped = ", ".join(sorted(path.stem for path in RECIPES.glob("*.toml")))
@@ -201,27 +146,46 @@ def _merged(inherited: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
 
 def _settings(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
     if path in extended_by:
-        raise ModelError(f"{path}: `extends` leads back to this recipe")
+        raise ModelError(f"{path}: `extends` or `include` leads back to this recipe")
     try:
         own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ModelError(f"{path}: {error}") from None
-    if "extends" not in own:
-        return own
-    parent = _find(str(own.pop("extends")), path.parent)
-    return _merged(_settings(parent, (*extended_by, path)), own)
+
+    def other(name: object) -> dict[str, Any]:
+        return _settings(_find(str(name), path.parent), (*extended_by, path))
+
+    settings = _merged(other(own.pop("extends")), own) if "extends" in own else own
+    names = settings.pop("include", [])
+    for included in map(other, names if isinstance(names, list) else [names]):
+        stages = [*msgspec.convert(settings, _Parts).stages, *included.get("stages", ())]
+        settings = _merged(included, settings) | {"stages": stages}
+    return settings
+
+
+def _without_other_tasks_options(corpus: dict[str, Any]) -> dict[str, Any]:
+    """Those are no error, since `like` brings them along."""
+    options = {kind.__struct_config__.tag: kind.__struct_fields__ for kind in get_args(AnyCorpus)}
+    corpus = {"teaches": "coreference"} | corpus
+    own = options.get(str(corpus["teaches"]), ())
+    # But `layers` on any other corpus means that its `teaches` was forgotten.
+    foreign = (
+        set().union(*options.values()).difference(own, ["layers"] * bool(corpus.get("layers")))
+    )
+    return {key: value for key, value in corpus.items() if key not in foreign}
 
 
 def _with_corpora_spelt_out(settings: dict[str, Any], path: Path) -> dict[str, Any]:
     """A corpus that is `like` one above it takes from that what it does not say itself."""
-    corpora = msgspec.convert(settings, _Corpora).corpora
+    corpora = msgspec.convert(settings, _Parts).corpora
     spelt_out: dict[str, dict[str, Any]] = {}
     for name, own in corpora.items():
         like = own.pop("like", None)
         if like is not None and str(like) not in spelt_out:
             raise ModelError(f"{path}: corpus {name!r} is `like` {like!r}, which is not above it")
         spelt_out[name] = spelt_out.get(str(like), {}) | own
-    return settings | {"corpora": spelt_out}
+    corpora = {name: _without_other_tasks_options(own) for name, own in spelt_out.items()}
+    return settings | {"corpora": corpora}
 
 
 def load_recipe(recipe: str) -> Recipe:
@@ -231,3 +195,22 @@ def load_recipe(recipe: str) -> Recipe:
         return msgspec.convert(_with_corpora_spelt_out(_settings(path), path), Recipe)
     except msgspec.ValidationError as error:
         raise ModelError(f"{path}: {error}".replace("`$.", "`")) from None
+
+
+def load_chain(
+    names: Sequence[str], start_from: str | None = None, seed: int | None = None
+) -> list[Recipe]:
+    """Recipes of which each can go on from the one before, and the first from `start_from`."""
+    recipes: list[Recipe] = []
+    for name in names:
+        recipe = load_recipe(name)
+        if (start_from or recipes) and not recipe.start_from:
+            raise ModelError(f"the recipe {name!r} makes a new model, so it cannot go on from one")
+        recipes.append(
+            msgspec.structs.replace(
+                recipe,
+                start_from=start_from or recipe.start_from,
+                seed=recipe.seed if seed is None else seed,
+            )
+        )
+    return recipes

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +14,17 @@ from dialcoref.service.cli import options
 from dialcoref.service.cli.console import err, progress_bar, say
 from dialcoref.service.cli.options import option
 
+if TYPE_CHECKING:
+    from dialcoref.model.training.pipeline import Planned
+
 _STEPS_A_LINE = 20
+
+
+def _print(plan: Sequence[Planned]) -> None:
+    width = max(len(step.name) for step in plan)
+    for step in plan:
+        reads = ", ".join(f"{unit}: {count:,}" for unit, count in step.reads.items())
+        print(f"{step.name:{width}}  {step.digest}  {step.state:10}  {reads}".rstrip())
 
 
 def train(
@@ -25,7 +36,23 @@ def train(
         ),
     ],
     data: Annotated[Path, option("data", "The folder that the recipe's files are in.")],
-    output: Annotated[Path, option("output", "The model folder. Run again to resume.", "-o")],
+    output: Annotated[
+        Path | None, option("output", "The model folder. Run again to resume.", "-o")
+    ] = None,
+    plan: Annotated[
+        bool, option("plan", "Only list the steps, which are done, and how much each reads.")
+    ] = False,
+    until: Annotated[
+        str | None, option("until", "Run only this step and those that it needs.")
+    ] = None,
+    steps: Annotated[
+        list[Path] | None,
+        option(
+            "steps",
+            "A folder of finished steps that runs can share, in place of OUTPUT/checkpoints. "
+            "Of several, the first takes the new steps.",
+        ),
+    ] = None,
     seed: Annotated[
         int | None, option("seed", "In place of the recipe's.", min=0, max=2**31)
     ] = None,
@@ -38,9 +65,16 @@ def train(
     """Train a model by a recipe's stages."""
     if not find_spec("torch"):
         raise ModelError("training needs the `train` extra: pip install '.[train]' in the checkout")
-    from dialcoref.model.training.trainers import TRAINERS, chain
+    if not (output or plan):
+        raise typer.BadParameter("name the model folder", param_hint="--output")
+    from dialcoref.model.training.pipeline import Pipeline
+    from dialcoref.model.training.recipe import load_chain
 
-    links = chain(recipes, output, start_from, seed)
+    chain = load_chain(recipes, start_from, seed)
+    pipeline = Pipeline(chain, data, output or Path(), device, threads, steps or ())
+    if plan:
+        _print(pipeline.plan(until))
+        return
     losses: list[float] = []
     with progress_bar() as progress:
         bar = progress.add_task("")
@@ -59,6 +93,5 @@ def train(
                 if not err.is_terminal:
                     say(line)
 
-        for recipe, folder in links:
-            TRAINERS[recipe.trains](recipe, data, folder, device, threads).train(on_step)
-    say(f"Done. Use it with --model {output}")
+        pipeline.run(on_step, until)
+    say(f"Stopped after {until}." if until else f"Done. Use it with --model {output}")

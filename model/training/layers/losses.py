@@ -14,9 +14,9 @@ from dialcoref.model.network.head import Head
 from dialcoref.model.network.layers import LayerNetwork
 from dialcoref.model.ranking.memory import BARRED
 from dialcoref.model.training.layers.lessons import UNKNOWN, Choice, Lesson, Naming
-from dialcoref.model.training.losses import marginal_loss
 from dialcoref.model.training.optimiser import Run
 from dialcoref.model.training.recipe import Stage
+from dialcoref.model.training.resolver.losses import marginal_loss
 from dialcoref.model.training.schedule import in_epochs
 
 _SUBWORDS_A_LABEL = 20

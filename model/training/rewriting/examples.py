@@ -19,9 +19,10 @@ from dialcoref.model.rewriting.cues import Cues
 from dialcoref.model.rewriting.decoding import filled_up
 from dialcoref.model.rewriting.entities import Entities
 from dialcoref.model.rewriting.excerpt import excerpt, stretches
-from dialcoref.model.training.checkpoints import OnStep
-from dialcoref.model.training.recipe import Corpus, Stage
+from dialcoref.model.training.recipe import Stage
 from dialcoref.model.training.rewriting.alignment import Step, Target, align, without_asides
+from dialcoref.model.training.rewriting.checkpoints import OnStep
+from dialcoref.model.training.rewriting.options import RewriteCorpus
 from dialcoref.model.training.rewriting.pairs import UNKNOWN, LabelledChat
 from dialcoref.ua_format.chats.messages import Message
 from dialcoref.ua_format.document import Document
@@ -125,9 +126,9 @@ def _after_another(chat: LabelledChat, other: LabelledChat, random: Random) -> L
 def _drawn(
     stage: Stage,
     chats: Mapping[str, Sequence[LabelledChat]],
-    corpora: Mapping[str, Corpus],
+    corpora: Mapping[str, RewriteCorpus],
     random: Random,
-) -> Iterator[tuple[Corpus, LabelledChat]]:
+) -> Iterator[tuple[RewriteCorpus, LabelledChat]]:
     for name, times in stage.train.items():
         deck: list[LabelledChat] = []
         for _ in range(max(1, round(stage.epochs * times * len(chats[name])))):
@@ -141,7 +142,7 @@ def _drawn(
             yield corpora[name], _casual(chat) if random.random() < stage.casual_share else chat
 
 
-def _is_usable(corpus: Corpus, chat: LabelledChat, index: int, rewrite: str) -> bool:
+def _is_usable(corpus: RewriteCorpus, chat: LabelledChat, index: int, rewrite: str) -> bool:
     turn = chat.text(index)
     if not rewrite:
         return False
@@ -151,7 +152,7 @@ def _is_usable(corpus: Corpus, chat: LabelledChat, index: int, rewrite: str) -> 
 
 
 def _examples(
-    corpus: Corpus,
+    corpus: RewriteCorpus,
     labelled: LabelledChat,
     whole: Chat,
     cutter: WindowCutter,
@@ -183,7 +184,7 @@ def _examples(
 
 def plan(
     stage: Stage,
-    corpora: Mapping[str, Corpus],
+    corpora: Mapping[str, RewriteCorpus],
     chats: Mapping[str, Sequence[LabelledChat]],
     resolve: Resolve,
     cutter: WindowCutter,

@@ -12,8 +12,8 @@ import msgspec
 
 from dialcoref.model.errors import ModelError
 from dialcoref.model.training.files import is_chosen, matching_files
-from dialcoref.model.training.recipe import Corpus
 from dialcoref.model.training.rewriting import drills, public_sets
+from dialcoref.model.training.rewriting.options import RewriteCorpus
 from dialcoref.model.training.rewriting.public_sets import Turn
 from dialcoref.ua_format.chats.logs import parse_messages
 from dialcoref.ua_format.chats.messages import Message
@@ -111,9 +111,11 @@ def read_file(path: Path, layout: str) -> Iterator[LabelledChat]:
         raise ModelError(f"the layout {layout!r} is none of {known}")
 
 
-def read_chats(name: str, corpus: Corpus, data: Path) -> list[LabelledChat]:
+def read_chats(name: str, corpus: RewriteCorpus, data: Path) -> list[LabelledChat]:
     found = (
-        c for path in matching_files(name, corpus, data) for c in read_file(path, corpus.layout)
+        c
+        for path in matching_files(name, corpus.files, data)
+        for c in read_file(path, corpus.layout)
     )
     if not (chats := [chat for chat in found if chat.rewrites and is_chosen(chat.id, corpus)]):
         raise ModelError(f"corpus {name!r} has no rewritten turn")

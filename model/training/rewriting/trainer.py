@@ -26,15 +26,15 @@ from dialcoref.model.rewriting.excerpt import excerpt, stretches
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import REWRITER, TRUNK, ModelFolder, write_manifest
 from dialcoref.model.store.manifest import Manifest, RewriterManifest
-from dialcoref.model.training import checkpoints
-from dialcoref.model.training.checkpoints import OnStep
-from dialcoref.model.training.recipe import Recipe, RewriterRecipe, Stage
-from dialcoref.model.training.rewriting import measure
+from dialcoref.model.training.recipe import Recipe, Stage
+from dialcoref.model.training.rewriting import checkpoints, measure
 from dialcoref.model.training.rewriting.calibration import calibrate
+from dialcoref.model.training.rewriting.checkpoints import OnStep
 from dialcoref.model.training.rewriting.examples import plan
 from dialcoref.model.training.rewriting.losses import EditorRun
+from dialcoref.model.training.rewriting.options import RewriteCorpus, RewriterRecipe
 from dialcoref.model.training.rewriting.pairs import read_chats
-from dialcoref.model.training.starting import open_source, torch_device
+from dialcoref.model.training.rewriting.starting import open_source, torch_device
 from dialcoref.ua_format.document import Document
 
 _TYPICAL_TURNS_A_CORPUS = 4
@@ -69,7 +69,8 @@ class RewriterTrainer:
         self._source = source = open_source(recipe.start_from, output)
         self._wishes = recipe.rewriter or RewriterRecipe()
         used = dict.fromkeys(name for s in recipe.stages for name in (*s.train, *s.dev))
-        self._chats = {name: read_chats(name, recipe.corpora[name], data) for name in used}
+        self._corpora = {n: c for n, c in recipe.corpora.items() if isinstance(c, RewriteCorpus)}
+        self._chats = {name: read_chats(name, self._corpora[name], data) for name in used}
 
         self._lender = lender = open_source(self._wishes.taken_from or recipe.start_from, output)
         _check_same_reading(lender, source)
@@ -140,7 +141,7 @@ class RewriterTrainer:
         def start() -> EditorRun:
             steps = plan(
                 stage,
-                recipe.corpora,
+                self._corpora,
                 self._chats,
                 partial(self._resolve, stage),
                 self._cutter,

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
+import torch
 from torch import nn
 from torch.nn import functional
 
@@ -11,8 +12,7 @@ from dialcoref import write_documents
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.network.head import Head
 from dialcoref.model.network.network import FURTHER_HEADS
-from dialcoref.model.training.trainer import Trainer
-from tests.model.training.test_training import DIALOGUES, TINY, tiny_recipe
+from tests.model.training.tiny import DIALOGUES, TINY, first_run, gradients, pipeline, tiny_recipe
 
 
 class Words(NamedTuple):
@@ -47,16 +47,17 @@ def test_a_further_head_trains_exports_and_loads(tmp_path, monkeypatch):
     monkeypatch.setitem(FURTHER_HEADS, "stops", Stops)
     write_documents(DIALOGUES, tmp_path / "own.conllua")
     architecture = msgspec.structs.replace(TINY, further_heads=("stops",))
-    recipe = msgspec.structs.replace(
-        tiny_recipe(epochs=8, head_rate=1e-2), architecture=architecture
-    )
-    trainer = Trainer(recipe, tmp_path, tmp_path / "model", "cpu")
-    assert trainer.train().heads == ("spans", "links", "stops")
+    recipe = msgspec.structs.replace(tiny_recipe(step_subwords=1), architecture=architecture)
+    training = pipeline(recipe, tmp_path)
+    run, task = first_run(training, "resolver"), training.model.tasks["resolver"]
+    window = next(task.cutter.cut(DIALOGUES[0]))
+    (gradient,) = gradients(run, run.network.stops)
+    assert gradient.min() < 0 < gradient.max()
+    assert training.run().heads == ("spans", "links", "stops")
 
     backend = load(ModelChoice(tmp_path / "model", "cpu", cache_dir=tmp_path)).backend
-    window = next(trainer.evaluator._cutter.cut(DIALOGUES[0]))
-    (hidden,) = backend.encode([window.ids])
-    logits = backend.run("stops", Words(hidden, window.first_subword))["logits"]
-    is_stop = np.array([not DIALOGUES[0].words[word].isalpha() for word in window.words])
+    given = Words(backend.encode([window.ids])[0], window.first_subword)
+    logits = backend.run("stops", given)["logits"]
+    expected = task.loaded(task.trained[-1]).stops(*map(torch.tensor, given)).detach().numpy()
     # Untrained, it gives 0 for every word.
-    assert logits[is_stop].mean() > logits[~is_stop].mean() + 1
+    assert logits.any() and np.allclose(logits, expected, atol=1e-4)

@@ -16,7 +16,7 @@ from dialcoref import (
     write_documents,
 )
 from dialcoref.model.store.folder import SHIPPED
-from dialcoref.model.training.corpora import read_corpus
+from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.layers.measure import head_accuracy
 from dialcoref.model.training.recipe import load_recipe
 from dialcoref.ua_format.document import Discontinuous

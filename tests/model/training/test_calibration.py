@@ -6,7 +6,7 @@ import pytest
 from dialcoref import Resolver, read_documents, write_documents
 from dialcoref.model.engine.findings import Finding
 from dialcoref.model.ranking.decoding import calibrated
-from dialcoref.model.training.calibration import Judged, calibration_error, fit, judged
+from dialcoref.model.training.resolver.calibration import Judged, calibration_error, fit, judged
 from tests.support import ROOT, run
 from tests.ua_format.test_scoring import KEY, WRONG
 

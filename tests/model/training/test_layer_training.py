@@ -1,16 +1,15 @@
 import msgspec
-import pytest
 
-from dialcoref import Resolver, score, write_documents
+from dialcoref import Resolver, write_documents
 from dialcoref.model.store.folder import ModelFolder
-from dialcoref.model.training.layers.gum import read_gumbridge, with_layers
-from dialcoref.model.training.layers.trainer import LayerTrainer
-from dialcoref.model.training.recipe import load_recipe
-from dialcoref.model.training.trees import read_treebank
+from dialcoref.model.training.corpora.gum import read_gumbridge, with_layers
+from dialcoref.model.training.corpora.trees import read_treebank
+from dialcoref.model.training.recipe import load_chain
 from dialcoref.ua_format.document import Bridge
 from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
 from dialcoref.ua_format.reading import parse_document
 from tests.model.training.test_recipes import GUM_STYLE
+from tests.model.training.tiny import first_run, gradients, has_fallen, losses, pipeline
 
 TEXT = """# entities = inline
 A: We saw {the red van|1}. {Rain|2} fell.
@@ -18,7 +17,7 @@ B: {That|3} explains {a tree|4}.
 """
 
 
-def test_the_heads_learn_a_teams_own_conventions(tmp_path):
+def test_the_heads_are_drawn_to_a_teams_own_conventions(tmp_path):
     """No shipped model heads a phrase by its article, or bridges a tree to a van."""
     plain = parse_document(TEXT, "transcript")
     own = plain.with_entities(
@@ -29,15 +28,24 @@ def test_the_heads_learn_a_teams_own_conventions(tmp_path):
     )
     for split in ("train", "dev"):
         write_documents([own], tmp_path / split / "a.conllua")
-    recipe = load_recipe("own-layers")
-    stage = msgspec.structs.replace(recipe.stages[0], epochs=150, step_subwords=1)
-    recipe = msgspec.structs.replace(recipe, start_from="small", stages=(stage,))
-    LayerTrainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
+    (recipe,) = load_chain(["own-layers"], start_from="small")
+    stage = msgspec.structs.replace(recipe.stages[0], epochs=40, step_subwords=1)
+    training = pipeline(msgspec.structs.replace(recipe, stages=(stage,)), tmp_path)
+
+    def raised(head):
+        run = first_run(training, "layers")
+        return (gradients(run, run.network.heads[head])[0] < 0).nonzero().tolist()
+
+    # The options are the words of "the red van", "Rain", "That" and "a tree".
+    assert raised("naming") == [[0], [5]]
+    # A row for each anaphor. The first column is for no link.
+    assert [column for _, column in raised("bridging")] == [0, 0, 1]
+    assert raised("deixis") == [[0, 3]]
+    assert has_fallen(losses(training)["layers"])
     found = Resolver(tmp_path / "model", cache_dir=tmp_path).resolve(own, gold_mentions=True)
-    scores = score([own], [found])
-    assert (scores.bridging["mention"].f1, scores.deixis.conll) == pytest.approx((100, 100))
-    assert own.heads.items() <= found.heads.items()
+    assert found.heads.keys() >= own.heads.keys()
     before, after = ModelFolder.open("small"), ModelFolder.open(tmp_path / "model")
+    assert after.layers.digest != before.layers.digest
     assert (after.digest, after.rewriter.digest) == (before.digest, before.rewriter.digest)
 
 

@@ -4,8 +4,9 @@ import msgspec
 import pytest
 
 from dialcoref import ModelError, read_documents
-from dialcoref.model.training.corpora import read_corpus
-from dialcoref.model.training.recipe import RECIPES, Corpus, load_recipe
+from dialcoref.model.training.corpora.options import ResolverCorpus
+from dialcoref.model.training.corpora.reading import read_corpus
+from dialcoref.model.training.recipe import RECIPES, load_recipe
 from dialcoref.model.training.rewriting.pairs import read_chats
 
 SHIPPED = [
@@ -49,9 +50,7 @@ def runs_of_words(words):
 def texts(corpus, data):
     if corpus.teaches == "rewriting":
         return [[chat.history(len(chat.messages))] for chat in read_chats("", corpus, data)]
-    choice = msgspec.structs.replace(
-        corpus, max_words=None, arrau_style=False, teacher="any", from_trees=False, gumbridge=None
-    )
+    choice = ResolverCorpus(corpus.files, corpus.documents, corpus.exclude, teacher="any")
     return [document.words for document in read_corpus("", choice, data)]
 
 
@@ -116,7 +115,7 @@ def test_a_bad_recipe_names_its_fault(tmp_path, old, new, message):
 def test_gum_is_restated_by_arraus_rules(tmp_path, ending):
     lines = [s if s.startswith("#") else s.replace(" ", "\t") for s in GUM_STYLE.splitlines()]
     (tmp_path / "a.conllu").write_bytes(ending.join(lines).encode())
-    (document,) = read_corpus("a", Corpus(("a.conllu",), arrau_style=True), tmp_path)
+    (document,) = read_corpus("a", ResolverCorpus(("a.conllu",), arrau_style=True), tmp_path)
     texts = {e.id: [document.text(span) for span in e.spans] for e in document.entities}
     referring = [e for e in document.entities if e.referring]
     assert sorted(texts[e.id] for e in referring) == [["That"], ["They"], ["cats"], ["dogs"]]

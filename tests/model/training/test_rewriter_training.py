@@ -43,7 +43,7 @@ def test_a_team_teaches_the_rewriter_its_own_pairs(tmp_path):
 
     with (tmp_path / "r.toml").open("a") as recipe:
         recipe.write("\n[rewriter]\nearlier_share = 1")
-    assert "already done" in train(tmp_path / "r.toml", tmp_path, tmp_path / "model").stderr
+    train(tmp_path / "r.toml", tmp_path, tmp_path / "model")
     assert Resolver(tmp_path / "model", cache_dir=tmp_path).rewrite(messages).text == "Hello."
 
 

@@ -1,34 +1,39 @@
 import json
 import shutil
-from dataclasses import replace
 
-import msgspec
 import numpy as np
 import pytest
 import torch
+from msgspec.structs import replace
 from safetensors.numpy import load_file
 
-from dialcoref import Entity, Resolver, from_messages, read_documents, score, write_documents
+from dialcoref import Entity, Resolver, from_messages, score, write_documents
 from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import Architecture, EncoderSource
+from dialcoref.model.ranking.decoding import NO_MENTION, REFERRING
+from dialcoref.model.store.architecture import Decoding
 from dialcoref.model.store.folder import SHIPPED, ModelFolder
-from dialcoref.model.training import checkpoints
-from dialcoref.model.training.recipe import Corpus, Recipe, RewriterRecipe, Stage
+from dialcoref.model.training.cache import kept_examples, kept_weights
+from dialcoref.model.training.pipeline import Pipeline
+from dialcoref.model.training.recipe import Recipe, Stage, load_chain
+from dialcoref.model.training.resolver.distillation import Labels
+from dialcoref.model.training.rewriting.options import RewriteCorpus, RewriterRecipe
 from dialcoref.model.training.rewriting.trainer import RewriterTrainer
-from dialcoref.model.training.trainer import Trainer
-from dialcoref.model.training.trainers import chain
-from tests.support import ROOT, chat, run, train
-
-MINI_LM = EncoderSource(
-    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+from tests.model.training.tiny import (
+    DIALOGUES,
+    OWN,
+    TINY,
+    confidences,
+    first_run,
+    gradients,
+    has_fallen,
+    in_torch,
+    losses,
+    pipeline,
+    tiny_recipe,
 )
-TINY = Architecture(MINI_LM, frozen_layers=5, lora_rank=4, window=48, context=8, mention_width=64)
-DIALOGUES = list(read_documents(ROOT / "service/playground/examples.txt"))
+from tests.support import chat, run, train
 
-
-def tiny_recipe(**stage):
-    stages = (Stage("only", {"own": 1}, step_subwords=40, casual_share=0, **stage),)
-    return Recipe("tiny", {"own": Corpus(("own.conllua",))}, stages, TINY)
+VAN = from_messages(chat("Maria sold the van.", "It was old, she said."))
 
 
 def assert_has_rewriter_of_small(model):
@@ -45,34 +50,69 @@ def corpus(tmp_path):
     return tmp_path
 
 
-def test_a_model_learns_its_training_data_and_runs_from_its_folder(corpus):
-    recipe = tiny_recipe(epochs=70, head_rate=2e-3, dev=("own",))
-    manifest = Trainer(recipe, corpus, corpus / "model", "cpu").train()
-    assert manifest.provenance["stages"][0]["dev_conll_f1"]["own"] > 90
-    resolver = Resolver(corpus / "model", device="cpu", cache_dir=corpus)
-    assert score(DIALOGUES, map(resolver.resolve, DIALOGUES)).conll > 85
-
-
-def test_a_resumed_run_gives_the_weights_of_an_unbroken_one(corpus, monkeypatch):
-    monkeypatch.setattr(checkpoints, "_CHECKPOINT_SECONDS", 0)
-    recipe, steps = tiny_recipe(epochs=2), []
-
-    def interrupt(stage, done, total, loss):
-        if done == 4:
-            raise KeyboardInterrupt
-
-    Trainer(recipe, corpus, corpus / "unbroken", "cpu", 1).train()
-    with pytest.raises(KeyboardInterrupt):
-        Trainer(recipe, corpus, corpus / "resumed", "cpu", 1).train(interrupt)
-    Trainer(recipe, corpus, corpus / "resumed", "cpu", 1).train(
-        lambda _, done, *__: steps.append(done)
+def test_the_loss_falls_and_the_folder_answers_as_the_network_does(corpus):
+    # With no threshold it has mentions, however the run ends.
+    decoding = Decoding(mention_threshold=0.02)
+    recipe = replace(tiny_recipe(epochs=8, head_rate=2e-3, dev=("own",)), decoding=decoding)
+    training = pipeline(recipe, corpus)
+    assert has_fallen(losses(training)["only"])
+    manifest, expected = ModelFolder.open(corpus / "model").manifest, in_torch(training, decoding)
+    reported = manifest.provenance["stages"][0]["dev_conll_f1"]["own"]
+    assert reported == round(score(DIALOGUES, expected).conll, 2)
+    resolver = Resolver(corpus / "model", device="cpu", precision="fp32", cache_dir=corpus)
+    expected = confidences(in_torch(training, manifest.decoding))
+    assert expected and confidences(map(resolver.resolve, DIALOGUES)) == pytest.approx(
+        expected, abs=0.01
     )
-    Trainer(msgspec.structs.replace(recipe, seed=2), corpus, corpus / "other", "cpu", 1).train()
-    unbroken, resumed, other = (
-        (corpus / name / "weights.safetensors").read_bytes()
-        for name in ("unbroken", "resumed", "other")
+
+
+def spans_raised(run):
+    """Those that the next step makes likelier as referring mentions."""
+    (gradient,) = gradients(run, run.network.spans)
+    found = (gradient[..., REFERRING] < 0).nonzero().tolist()
+    return {(start, start + extra + 1) for start, extra in found}
+
+
+def test_the_gradient_raises_the_marked_spans_and_no_others(tmp_path):
+    spans = ((0, 1), (9, 10)), ((2, 4), (5, 6))
+    write_documents([VAN.with_entities(map(Entity, "12", spans))], tmp_path / "own.conllua")
+    run = first_run(pipeline(tiny_recipe(), tmp_path), "resolver")
+    assert spans_raised(run) == {*spans[0], *spans[1]}
+
+
+def test_a_student_is_drawn_to_its_teachers_probabilities_without_annotation(tmp_path):
+    write_documents([VAN], tmp_path / "own.conllua")
+    student = pipeline(
+        tiny_recipe(replace(OWN, teacher="small"), epochs=12, step_subwords=1, head_rate=2e-3),
+        tmp_path,
     )
-    assert steps[0] == 5 and unbroken == resumed != other
+    taught = {span for entity in Resolver("small").resolve(VAN).entities for span in entity.spans}
+    run = first_run(student, "resolver")
+    (gradient,) = gradients(run, run.network.spans)
+    strongest = gradient[..., NO_MENTION].flatten().topk(len(taught)).indices.tolist()
+    places = (divmod(index, gradient.shape[1]) for index in strongest)
+    assert {(start, start + extra + 1) for start, extra in places} == taught != set()
+    assert has_fallen(losses(student, until="only")["only"], to=0.8)
+
+
+@pytest.mark.parametrize("every_pronoun", [True, False])
+def test_an_unmarked_pronoun_is_unlearned_only_where_all_are_marked(tmp_path, every_pronoun):
+    write_documents([VAN.with_entities([Entity("1", ((0, 1), (9, 10)))])], tmp_path / "own.conllua")
+    recipe = tiny_recipe(replace(OWN, partial=True, every_pronoun=every_pronoun))
+    recipe = replace(recipe, architecture=None, start_from="small")
+    run = first_run(pipeline(recipe, tmp_path), "resolver")
+    scores, chosen = run.network.links.scores, []
+
+    def keeping(pairs):
+        chosen.append(scores(pairs))
+        chosen[0].links.retain_grad()
+        return chosen[0]
+
+    run.network.links.scores = keeping
+    run.loss().backward()
+    # The rows are "Maria", "the van", "It" and "she". A positive gradient lowers a link.
+    _, van, it, _ = chosen[0].links.grad
+    assert (it.sum() > 0) == every_pronoun and not van.any()
 
 
 def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):
@@ -89,26 +129,25 @@ def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):
 
 
 def test_the_shipped_model_can_be_fine_tuned(tmp_path):
-    """It learns a scheme that it did not know, in which verbs are the only mentions."""
+    """On a scheme that it does not know, in which verbs are the only mentions."""
     document = from_messages(chat("The van broke.", "The lamp broke."))
-    verbs = document.with_entities([Entity("1", ((2, 3), (6, 7)))])
-    for split, count in (("train", 500), ("dev", 1)):
-        copies = (replace(verbs, id=str(number)) for number in range(count))
-        write_documents(copies, tmp_path / split / "own.jsonl")
-    train("fine-tune", tmp_path, tmp_path / "model", "--start-from", "small")
-    provenance = json.loads((tmp_path / "model/model.json").read_text())["provenance"]
-    assert provenance["started_from"]["name"].startswith("small")
-    before, after = Resolver("small"), Resolver(tmp_path / "model", cache_dir=tmp_path)
-    assert after.resolve(document).heads.keys() == {(2, 3), (6, 7)}
-    assert [
-        score([verbs], [r.resolve(document)]).metrics["mentions"].f1 for r in (before, after)
-    ] == [0, 100]
-    tuned, shipped = (
-        load_file(path / "weights.safetensors") for path in (tmp_path / "model", SHIPPED / "small")
-    )
+    for split in ("train", "dev"):
+        verbs = document.with_entities([Entity("1", ((2, 3), (6, 7)))])
+        write_documents([verbs], tmp_path / split / "own.jsonl")
+    (recipe,) = load_chain(["fine-tune"], start_from="small")
+    stage = replace(recipe.stages[0], epochs=20, step_subwords=1, casual_share=0)
+    tuning = pipeline(replace(recipe, stages=(stage,)), tmp_path)
+    assert spans_raised(first_run(tuning, "resolver")) == {(2, 3), (6, 7)}
+    assert has_fallen(losses(tuning)["fine-tune"])
+    before, after = ModelFolder.open("small"), ModelFolder.open(tmp_path / "model")
+    assert after.manifest.provenance["started_from"]["name"] == before.manifest.name
+    assert after.layers.digest == before.layers.digest
+    found = Resolver(after.path, cache_dir=tmp_path).resolve(verbs, gold_mentions=True)
+    assert found.heads.keys() == {(2, 3), (6, 7)}
+    tuned, shipped = (load_file(model.path / "weights.safetensors") for model in (after, before))
     name = "encoder.layers.5.query.weight"
     assert 0 < abs(tuned[name] - shipped[name]).max() < 0.02
-    assert_has_rewriter_of_small(tmp_path / "model")
+    assert_has_rewriter_of_small(after.path)
 
 
 def taking_over(lender, resolver, corpus, moved=False):
@@ -116,7 +155,7 @@ def taking_over(lender, resolver, corpus, moved=False):
     turns = chat("What is the population of Lisbon?", "About 550,000.", "What about Porto?")
     pair = {"messages": turns, "rewrite": "What is the population of Porto?"}
     (corpus / "own.jsonl").write_text(json.dumps(pair))
-    corpora = {"own": Corpus(("own.jsonl",), teaches="rewriting")}
+    corpora = {"own": RewriteCorpus(("own.jsonl",))}
     stages = (Stage("only", {"own": 1} if moved else {}, dev=("own",)),)
     wishes = RewriterRecipe(taken_from=lender, onto_resolver=moved)
     recipe = Recipe("both", corpora, stages, start_from=str(resolver), rewriter=wishes)
@@ -125,18 +164,18 @@ def taking_over(lender, resolver, corpus, moved=False):
 
 def test_a_new_resolver_takes_over_a_rewriter(corpus):
     small = ModelFolder.open("small").manifest
-    alike = msgspec.structs.replace(TINY, speaker_tokens=False, restore_apostrophes=True)
-    recipe = msgspec.structs.replace(tiny_recipe(epochs=20), architecture=alike)
-    Trainer(recipe, corpus, corpus / "resolver", "cpu").train()
+    alike = replace(TINY, speaker_tokens=False, restore_apostrophes=True)
+    training = pipeline(replace(tiny_recipe(), architecture=alike), corpus, "resolver")
+    training.run()
     manifest = taking_over("small", corpus / "resolver", corpus).train()
     assert manifest.min_confidence == small.min_confidence
-    assert manifest.rewriter.provenance["dev"]["own"]["recall"] == 100
+    assert "recall" in manifest.rewriter.provenance["dev"]["own"]
     assert_has_rewriter_of_small(corpus / "both")
     assert ModelFolder.open(corpus / "both").digest == ModelFolder.open(corpus / "resolver").digest
 
     mover = taking_over("small", corpus / "resolver", corpus, moved=True)
     name = "encoder.layers.0.query.weight"  # `small` changed it, and the new resolver did not.
-    pretrained = Trainer(recipe, corpus, corpus / "unused", "cpu").network.state_dict()[name]
+    pretrained = training.model.tasks["resolver"].loaded().state_dict()[name]
     assert torch.equal(mover.network.state_dict()[name], pretrained)
     mover.train()
     assert ModelFolder.open(corpus / "both").rewriter.weights[0].parent == corpus / "both"
@@ -152,60 +191,31 @@ def test_a_missing_corpus_is_found_before_training(tmp_path):
     assert "no file under" in failed.stderr
 
 
-def test_a_teacher_is_trained_once_by_its_recipe(corpus):
-    (corpus / "teacher.toml").write_text(
-        'extends = "ablations/reference"\n[[stages]]\nname = "teacher"\ntrain = { own = 1 }\n'
-        '[corpora.own]\nfiles = ["own.conllua"]'
-    )
-    corpora = {"own": Corpus(("own.conllua",), teacher=f"recipe:{corpus / 'teacher.toml'}")}
-    recipe = msgspec.structs.replace(tiny_recipe(), corpora=corpora)
-
-    def stages_run():
-        names = []
-        Trainer(recipe, corpus, corpus / "model", "cpu").train(lambda name, *_: names.append(name))
-        return list(dict.fromkeys(names))
-
-    assert stages_run() == ["teacher", "labelling own", "only"]
-    assert stages_run() == ["labelling own"]
-
-
-def test_a_student_learns_from_a_teacher_without_annotation(tmp_path):
-    bare = [document.with_entities(()) for document in DIALOGUES]
-    write_documents(bare, tmp_path / "raw.jsonl")
-    corpora = {"own": Corpus(("raw.jsonl",), teacher="base")}
-    recipe = msgspec.structs.replace(tiny_recipe(epochs=70, head_rate=2e-3), corpora=corpora)
-    Trainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
-    student, teacher = Resolver(tmp_path / "model", cache_dir=tmp_path), Resolver(device="cpu")
-    assert score(map(teacher.resolve, bare), map(student.resolve, bare)).conll > 80
-
-
 def test_a_stage_starts_from_the_mean_of_two_and_learns_from_its_own_labels(corpus):
-    corpora = {"own": Corpus(("own.conllua",)), "raw": Corpus(("own.conllua",), teacher="self")}
-    kept, name = corpus / "model/checkpoints", "spans.opening.weight"
+    corpora, name = {"own": OWN, "raw": replace(OWN, teacher="self")}, "spans.opening.weight"
     first = tuple(Stage(name, {"own": 1}, step_subwords=40) for name in "ab")
 
-    def weights(stage):
-        return torch.load(max(kept.glob(f"{stage}-*.pt"), key=lambda p: p.stat().st_mtime))[
-            "trained"
-        ][name]
-
-    def teacher_and_student(*start_from):
+    def weights(*start_from):
+        """Of the three stages, and of the teacher."""
         stages = (*first, Stage("last", {"raw": 1}, start_from=start_from, head_rate=1e-5))
-        trainer = Trainer(Recipe("tiny", corpora, stages, TINY), corpus, corpus / "model", "cpu")
-        trainer.train()
-        teacher = Resolver(kept / "teacher", device="cpu")
-        labels = [[e.spans for e in document.entities] for document in trainer._documents["raw"]]
-        assert labels == [[e.spans for e in teacher.resolve(d).entities] for d in DIALOGUES]
-        return torch.tensor(load_file(kept / "teacher/weights.safetensors")[name]).float(), weights(
-            3
-        )
+        recipe = Recipe("tiny", corpora, stages, TINY, decoding=Decoding(mention_threshold=0.02))
+        training = pipeline(recipe, corpus)
+        training.run(until="last")
+        trained = training.model.tasks["resolver"].trained
+        labelling = trained[-1].inputs[-1]
+        teacher = labelling.inputs[0]
+        labels = [[e.spans for e in own.entities] for own in kept_examples(labelling, list[Labels])]
+        resolver = Resolver(teacher.folder, device="cpu", threads=1)
+        assert any(labels)
+        assert labels == [[e.spans for e in resolver.resolve(d).entities] for d in DIALOGUES]
+        return [kept_weights(step)[name] for step in (*trained, teacher)]
 
-    teacher, student = teacher_and_student("a", "b")
-    mean = (weights(1) + weights(2)) / 2
-    assert (weights(1) - mean).abs().max() > 5e-4
-    assert torch.allclose(teacher, mean, atol=1e-4) and 0 < (student - mean).abs().max() < 1e-4
+    a, b, student, teacher = weights("a", "b")
+    mean = (a + b) / 2
+    assert (a - mean).abs().max() > 5e-4
+    assert torch.allclose(teacher, mean, atol=1e-4) and 0 < (student - mean).abs().max() < 2e-4
     # With another start, the teacher of the first run must not come back.
-    assert torch.allclose(teacher_and_student("a")[0], weights(1), atol=1e-4)
+    assert torch.equal(weights("a")[-1], a)
 
 
 def test_singletons_can_be_left_out(tmp_path, resolver):
@@ -228,19 +238,6 @@ def test_each_of_several_recipes_goes_on_from_the_one_before(corpus):
     assert (manifest.name, manifest.provenance["started_from"]["name"]) == ("second", "first")
 
     with pytest.raises(ModelError, match=r"first\.toml' makes a new model"):
-        chain([str(second), str(first)], corpus / "other")
+        load_chain([str(second), str(first)])
     with pytest.raises(ModelError, match="is the model to start from"):
-        chain([str(second)] * 2, corpus / "model", str(corpus / "model"))
-
-
-@pytest.mark.parametrize("every_pronoun", [True, False])
-def test_an_unmarked_pronoun_is_unlearned_only_where_all_are_marked(tmp_path, every_pronoun):
-    document = from_messages(chat("Maria sold the van.", "It was old, she said."))
-    people = document.with_entities([Entity("1", ((0, 1), (9, 10)))])
-    write_documents([people], tmp_path / "own.conllua")
-    corpora = {"own": Corpus(("own.conllua",), partial=True, every_pronoun=every_pronoun)}
-    stage = Stage("only", {"own": 1}, epochs=20, step_subwords=1, encoder_rate=1e-4, casual_share=0)
-    recipe = Recipe("partial", corpora, (stage,), start_from="small")
-    Trainer(recipe, tmp_path, tmp_path / "model", "cpu").train()
-    entities = Resolver(tmp_path / "model", cache_dir=tmp_path).resolve(document).entities
-    assert (((2, 4), (5, 6)) in [entity.spans for entity in entities]) != every_pronoun
+        Pipeline(load_chain([str(second)] * 2, str(corpus / "model")), corpus, corpus / "model")

@@ -5,44 +5,22 @@ A run therefore resumes only its own work, and editing a recipe's last stage kee
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import torch
 
 from dialcoref.model.network.network import Headed
 from dialcoref.model.training.optimiser import Run
-from dialcoref.model.training.recipe import Corpus, Stage
-from dialcoref.ua_format.document import Document
 
 OnStep = Callable[[str, int, int, float | None], None]
 """Called with the stage's name, the steps done, their total and any loss."""
 
 _CHECKPOINT_SECONDS = 180
 logger = logging.getLogger("dialcoref")
-
-
-def fingerprint(
-    earlier: object,
-    stage: Stage,
-    corpora: Mapping[str, Corpus],
-    documents: Mapping[str, Sequence[Document]],
-) -> str:
-    digest = hashlib.sha256(msgspec.json.encode([earlier, msgspec.structs.replace(stage, dev=())]))
-    for name in stage.train:
-        corpus = corpora[name]
-        marking = [corpus.scheme, corpus.partial, corpus.every_pronoun, corpus.teaches]
-        digest.update(msgspec.json.encode(marking))
-        for document in documents[name]:
-            speakers = [(s.start, s.turn, s.speaker) for s in document.sentences]
-            entities = [(e.spans, e.members, e.referring) for e in document.entities]
-            digest.update(msgspec.json.encode([document.words, speakers, entities]))
-    return digest.hexdigest()[:16]
 
 
 def _save(path: Path, run: Run) -> None:

@@ -11,8 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 
 from dialcoref.model.english.lexicon import Form, form_of
-from dialcoref.model.training.arrau_style import in_arrau_style, is_clause
-from dialcoref.model.training.trees import ParsedDocument
+from dialcoref.model.training.corpora.arrau_style import in_arrau_style, is_clause
+from dialcoref.model.training.corpora.trees import ParsedDocument
 from dialcoref.ua_format.document import Bridge, Document, Span
 from dialcoref.ua_format.layers import Deixis, deixis_entities
 

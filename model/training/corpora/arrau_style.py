@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dialcoref.model.training.trees import ParsedDocument, Tree
+from dialcoref.model.training.corpora.trees import ParsedDocument, Tree
 from dialcoref.ua_format.document import Document, Entity, Span, crossing_spans
 
 _NOUNS = ("NOUN", "PROPN", "PRON", "NUM")

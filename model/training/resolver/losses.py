@@ -25,8 +25,8 @@ from dialcoref.model.ranking.features import (
 )
 from dialcoref.model.ranking.memory import BARRED, first_of_entity, mentions_to_keep, shortlist_bias
 from dialcoref.model.ranking.windows import Cast, Integers, Window
-from dialcoref.model.training.distillation import NEW_ENTITY
-from dialcoref.model.training.schedule import Visit
+from dialcoref.model.training.resolver.distillation import NEW_ENTITY
+from dialcoref.model.training.resolver.schedule import Visit
 
 _IGNORED = -100
 _FALSE_MENTION_PROBABILITY = 0.35

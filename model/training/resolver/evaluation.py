@@ -13,10 +13,10 @@ from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.store.architecture import Decoding
-from dialcoref.model.training.calibration import Judged, judged
-from dialcoref.model.training.recipe import Corpus
-from dialcoref.model.training.tree_losses import tree_accuracy
-from dialcoref.model.training.trees import ParsedDocument
+from dialcoref.model.training.corpora.options import ResolverCorpus
+from dialcoref.model.training.corpora.trees import ParsedDocument
+from dialcoref.model.training.resolver.calibration import Judged, judged
+from dialcoref.model.training.resolver.tree_losses import tree_accuracy
 from dialcoref.ua_format import Document, score
 
 
@@ -35,7 +35,7 @@ class Evaluator:
         return [finish(ranker, ranker.begin(document)).document for document in documents]
 
     def judge(
-        self, corpus: Corpus, gold: Sequence[Document], decoding: Decoding
+        self, corpus: ResolverCorpus, gold: Sequence[Document], decoding: Decoding
     ) -> tuple[float, list[Judged]]:
         """CoNLL F1, and the mentions that can calibrate the model."""
         scheme = self._network.architecture.schemes.index(corpus.scheme)
@@ -45,7 +45,7 @@ class Evaluator:
         return round(score(gold, guesses, singletons=not corpus.partial).conll, 2), mentions
 
     @torch.no_grad()
-    def trees(self, corpus: Corpus, gold: Sequence[Document]) -> dict[str, float]:
+    def trees(self, corpus: ResolverCorpus, gold: Sequence[Document]) -> dict[str, float]:
         backend = TorchBackend(self._network, self._frozen)
         encoded = (
             (document.tree, window, self._network.tensor(backend.encode([window.ids])[0]))

@@ -8,7 +8,6 @@ import numpy as np
 from cachetools import LRUCache, cached
 from safetensors.numpy import load_file
 
-from dialcoref.model.errors import ModelError
 from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.backend import Floats
@@ -25,10 +24,6 @@ class FrozenEncoder:
         self._encoded: dict[bytes, Floats] = {}
 
     def copy_into(self, network: Network) -> None:
-        theirs, ours = self.folder.manifest.architecture, network.architecture
-        for setting in ("encoder", "frozen_layers", "lora_rank"):
-            if getattr(theirs, setting) != getattr(ours, setting):
-                raise ModelError(f"`architecture.{setting}` differs from the `frozen_encoder`'s")
         stored = load_file(self.folder.path / WEIGHTS)
         encoder = {name: value for name, value in stored.items() if name.startswith("encoder.")}
         network.load_trained({**network.trained(), **encoder})

@@ -49,6 +49,10 @@ class Labels(msgspec.Struct):
 class TaughtDocument(Document):
     labels: Labels | None = None
 
+    @classmethod
+    def of(cls, text: Document, labels: Labels) -> TaughtDocument:
+        return cls(text.id, text.words, text.sentences, tuple(labels.entities), labels=labels)
+
 
 class _Listening(Backend):
     """A backend that keeps the span scores which pass through it."""
@@ -71,9 +75,8 @@ class _Listening(Backend):
 
 
 class Teacher:
-    def __init__(self, model: str, device: str, threads: int | None, store: Path) -> None:
-        folder = ModelFolder.open(model)
-        self._manifest, self._store = folder.manifest, store / folder.digest
+    def __init__(self, model: Path, device: str, threads: int | None, store: Path) -> None:
+        self._manifest, self._store = ModelFolder.open(model).manifest, store
         # A chat is a window or two, so the cores are kept busy only if each takes a document.
         loaded = load(ModelChoice(model, device, threads=1))
         self._backend = loaded.backend
@@ -81,20 +84,18 @@ class Teacher:
         tokenizer = pretrained.fetch(self._manifest.architecture.encoder, pretrained.TOKENIZER)
         self._cutter = WindowCutter(tokenizer, self._manifest.architecture)
 
-    def teach(self, documents: Iterable[Document]) -> Iterator[TaughtDocument]:
-        """Labels are stored, so a resumed run does not make them again."""
+    def teach(self, documents: Iterable[Document]) -> Iterator[Labels]:
+        """Each document's are stored, for a resumed run and for other corpora that have it."""
         with ThreadPoolExecutor(self._lanes, "teacher") as pool:
-            yield from pool.map(self._taught, documents)
+            yield from pool.map(self._stored, documents)
 
-    def _taught(self, document: Document) -> TaughtDocument:
+    def _stored(self, document: Document) -> Labels:
         text = msgspec.json.encode([document.words, document.sentences])
         path = self._store / f"{hashlib.sha256(text).hexdigest()[:24]}.msgpack"
         if not path.exists():
             with atomic_output(path) as file:
                 file.write(msgspec.msgpack.encode(self._label(document)))
-        labels = msgspec.msgpack.decode(path.read_bytes(), type=Labels)
-        parts = document.id, document.words, document.sentences, tuple(labels.entities)
-        return TaughtDocument(*parts, labels=labels)
+        return msgspec.msgpack.decode(path.read_bytes(), type=Labels)
 
     def _label(self, document: Document) -> Labels:
         assert self._backend

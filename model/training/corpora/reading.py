@@ -11,30 +11,29 @@ from pathlib import Path
 from random import Random
 from typing import IO, cast
 
-import msgspec
-
 from dialcoref.model.errors import ModelError
-from dialcoref.model.training import contrasts
-from dialcoref.model.training.arrau_style import in_arrau_style
+from dialcoref.model.training.corpora import contrasts
+from dialcoref.model.training.corpora.arrau_style import in_arrau_style
+from dialcoref.model.training.corpora.gum import read_gumbridge, with_layers
+from dialcoref.model.training.corpora.options import DocumentCorpus, LayerCorpus, SyntaxCorpus
+from dialcoref.model.training.corpora.trees import ParsedDocument, read_treebank
 from dialcoref.model.training.files import is_chosen, matching_files
-from dialcoref.model.training.layers.gum import read_gumbridge, with_layers
-from dialcoref.model.training.recipe import Corpus
-from dialcoref.model.training.trees import ParsedDocument, read_treebank
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.reading import read_stream
 
 
-def _read(path: Path, corpus: Corpus) -> Iterator[Document]:
+def _read(path: Path, corpus: DocumentCorpus) -> Iterator[Document]:
     if path.suffix == ".toml":
         yield from (d for d in contrasts.generate(path) if is_chosen(d.id, corpus))
         return
-    has_trees = corpus.arrau_style or corpus.from_trees or corpus.teaches in ("syntax", "roles")
+    from_trees = isinstance(corpus, LayerCorpus) and corpus.from_trees
+    has_trees = corpus.arrau_style or from_trees or isinstance(corpus, SyntaxCorpus)
     with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
         read = read_treebank if has_trees else read_stream
         for document in read(cast(IO[bytes], stream), str(path)):
             if not is_chosen(document.id, corpus):
                 continue
-            if corpus.from_trees and isinstance(document, ParsedDocument):
+            if from_trees and isinstance(document, ParsedDocument):
                 yield with_layers(document, corpus.arrau_style)
             elif corpus.arrau_style and isinstance(document, ParsedDocument):
                 yield in_arrau_style(document)
@@ -47,16 +46,15 @@ def _with_bridges(document: Document, files: Iterable[Path]) -> Document:
     return replace(document, bridges=(*document.bridges, *more))
 
 
-def read_corpus(name: str, corpus: Corpus, data: Path) -> list[Document]:
-    documents = [d for path in matching_files(name, corpus, data) for d in _read(path, corpus)]
-    if corpus.gumbridge:
-        files = matching_files(
-            name, msgspec.structs.replace(corpus, files=(corpus.gumbridge,)), data
-        )
+def read_corpus(name: str, corpus: DocumentCorpus, data: Path) -> list[Document]:
+    paths = matching_files(name, corpus.files, data)
+    documents = [document for path in paths for document in _read(path, corpus)]
+    if isinstance(corpus, LayerCorpus) and corpus.gumbridge:
+        files = matching_files(name, [corpus.gumbridge], data)
         documents = [
             _with_bridges(d, (file for file in files if file.stem == d.id)) for d in documents
         ]
-    needs_entities = corpus.teaches in ("coreference", "layers") and not corpus.teacher
+    needs_entities = not (isinstance(corpus, SyntaxCorpus) or corpus.teacher)
     if not any(document.entities if needs_entities else document.words for document in documents):
         raise ModelError(f"corpus {name!r} has no {'annotated ' * needs_entities}document")
     if corpus.max_words:

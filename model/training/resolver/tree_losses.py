@@ -14,7 +14,7 @@ from dialcoref.model.network.fusion.roles import NO_ROLE, OTHER_ROLE, ROLES
 from dialcoref.model.network.fusion.syntax import RELATIONS
 from dialcoref.model.network.network import Network
 from dialcoref.model.ranking.windows import Integers, Window
-from dialcoref.model.training.trees import ROOT, Tree
+from dialcoref.model.training.corpora.trees import ROOT, Tree
 
 _IGNORED = -100
 _RELATION_NUMBERS = {name: number for number, name in enumerate(RELATIONS)}

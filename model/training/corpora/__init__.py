@@ -1,0 +1,1 @@
+"""The annotated and the raw documents that the resolver and the layers learn from."""
