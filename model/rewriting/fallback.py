@@ -20,7 +20,8 @@ AsyncFallback = Callable[[Spoken], str | Awaitable[str]]
 def _plain(message: Message) -> dict[str, str]:
     role = "assistant" if message.is_assistants else "user"
     name = {"name": message.speaker} if message.speaker and message.speaker != role else {}
-    return {"role": role, **name, "content": message.text}
+    text = message.text.strip() if message.is_assistants else message.text  # Thinking left blanks.
+    return {"role": role, **name, "content": text}
 
 
 def _spoken(rewrite: Rewrite, messages: Sequence[Message]) -> Spoken:

@@ -27,7 +27,7 @@ from dialcoref.service.api.problems import Kind, Problem, over_limit, overloaded
 from dialcoref.service.api.scheduler import Scheduler
 from dialcoref.service.api.schemas import DialogueRequest
 from dialcoref.service.settings import Settings
-from dialcoref.ua_format.chats.logs import LOG_KEYS, MessageError, log_in, parse_messages
+from dialcoref.ua_format.chats.logs import REQUEST_KEYS, MessageError, log_in, parse_messages
 from dialcoref.ua_format.chats.messages import Message
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import TooLongError
@@ -89,7 +89,7 @@ class Backend:
             self._open_requests -= 1
 
     def messages(self, body: DialogueRequest, more: int = 0) -> list[Message]:
-        request = {key: getattr(body, key) for key in LOG_KEYS}
+        request = {key: getattr(body, key) for key in REQUEST_KEYS}
         try:
             log = log_in(request)[1]
             if isinstance(log, list):

@@ -18,7 +18,7 @@ from dialcoref.service.api.schemas import (
 )
 from dialcoref.service.api.uploads import FIELDS
 from dialcoref.service.jobs.status import Job
-from dialcoref.ua_format.chats.logs import LOG_KEYS
+from dialcoref.ua_format.chats.logs import LOG_KEYS, REQUEST_KEYS
 
 Json = dict[str, Any]
 
@@ -37,7 +37,30 @@ _REWRITE_EXAMPLE = {
     ]
 }
 _LABEL = {"type": ["string", "integer", "null"]}
-_TEXT = {"type": ["string", "null"]}
+_TEXT_TYPE = {"enum": ["text", "input_text", "output_text", None]}
+_PART = {
+    "description": "Only text is read. The other kinds of each SDK are skipped too.",
+    "type": ["string", "object"],
+    "anyOf": [
+        {
+            "required": ["text"],
+            "properties": {
+                "type": _TEXT_TYPE,
+                "text": {"type": "string"},
+            },
+        },
+        {
+            "properties": {"type": _TEXT_TYPE, "text": {"type": "null"}},
+            "additionalProperties": False,
+        },
+        {
+            "required": ["type"],
+            "properties": {
+                "type": {"enum": ["image_url", "image", "file", "tool_use", "tool_result"]}
+            },
+        },
+    ],
+}
 _MESSAGE = {
     "title": "Message",
     "description": "In OpenAI's shape. Anthropic's, LangChain's and others are read too.",
@@ -45,10 +68,7 @@ _MESSAGE = {
     "properties": {
         "role": _LABEL,
         "name": _LABEL,
-        "content": {
-            "type": ["string", "array", "null"],
-            "items": {"type": ["string", "object"], "properties": {"type": _TEXT, "text": _TEXT}},
-        },
+        "content": {"type": ["string", "array", "null"], "items": _PART},
     },
     "anyOf": [
         {"required": ["content"], "properties": {"content": {"type": ["string", "array"]}}},
@@ -163,7 +183,7 @@ def document(needs_key: bool) -> Json:
     _, schemas = msgspec.json.schema_components(_TYPES, ref_template=_REFERENCE)
     schemas["Message"] = _MESSAGE
     for request in ("ResolveRequest", "RewriteRequest"):
-        own = {k: v for k, v in schemas[request]["properties"].items() if k not in LOG_KEYS}
+        own = {k: v for k, v in schemas[request]["properties"].items() if k not in REQUEST_KEYS}
         schemas[request] |= {"properties": {"messages": _LOG, **own}, "required": ["messages"]}
     return {
         "openapi": "3.1.0",

@@ -26,6 +26,13 @@ class DialogueRequest(Struct, kw_only=True):
     input: Any = None
     contents: Any = None
     conversations: Any = None
+    events: Any = None
+    steps: Any = None
+    chat_history: Any = None
+    history: Any = None
+    question: Any = None
+    query: Any = None
+    message: Any = None
     offsets: Annotated[Units, Meta(description="JavaScript counts in `utf16`.")] = "codepoints"
     salience: Annotated[
         Salience | None,
