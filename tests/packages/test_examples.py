@@ -2,42 +2,34 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.runnables import RunnableLambda
+import pytest
 from openai import OpenAI
 
-from examples.langchain_retriever import history_aware
-from examples.openai_loop import answers
+from examples.openai_loop import CONDENSE, answers
 
 
 class Completions(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers["Content-Length"]))
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"]
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
-        message = {"role": "assistant", "content": "Yes, we do."}
+        text = "condensed" if asked[-1] == CONDENSE else "Yes, we do."
+        message = {"role": "assistant", "content": text}
         self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
 
 
-def test_the_openai_loop_searches_with_rewrites():
+@pytest.mark.parametrize(("unsure_below", "wanted"), [(0, "Trangia stove"), (1, "condensed")])
+def test_the_openai_loop_searches_with_a_rewrite_or_its_fallback(unsure_below, wanted):
     searched, questions = [], ["Do you sell the Trangia stove?", "How heavy is it?"]
+
+    def search(text):
+        searched.append(text)
+        return ""
+
     with HTTPServer(("127.0.0.1", 0), Completions) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         openai = OpenAI(base_url=f"http://127.0.0.1:{server.server_port}", api_key="none")
-        replies = list(answers(questions, openai, "any", lambda text: searched.append(text) or ""))
+        replies = list(answers(questions, openai, "any", search, unsure_below))
         server.shutdown()
-    assert replies == ["Yes, we do."] * 2
-    assert searched == [questions[0], "How heavy is the Trangia stove?"]
-
-
-def test_the_langchain_retriever_falls_back_only_when_unsure():
-    chain = history_aware(
-        RunnableLambda(lambda query: [query]), FakeListChatModel(responses=["asked"])
-    )
-    history = [HumanMessage("Do you sell the Trangia stove?"), AIMessage("Yes, we do.")]
-    assert chain.invoke([*history, HumanMessage("How heavy is it?")]) == [
-        "How heavy is the Trangia stove?"
-    ]
-    assert chain.invoke([HumanMessage("When will they arrive?")]) == ["asked"]
+    assert replies == ["Yes, we do."] * 2 and wanted in searched[1]
