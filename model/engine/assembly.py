@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from dialcoref.model.engine.findings import Finding, Resolution, entity_id
 from dialcoref.model.english.lexicon import Form, form_of, name_key, speaker_keys
-from dialcoref.model.english.naming import best_mention, entity_name
+from dialcoref.model.english.naming import best_mention, entity_name, proper_name
 from dialcoref.ua_format.chats.answer import Mention, OffsetCounter, described_mention, mention_at
 from dialcoref.ua_format.document import Bridge, Document, Entity, Span
 from dialcoref.ua_format.layers import Deixis, deixis_entities
@@ -98,6 +98,12 @@ def _speakers(document: Document, groups: Iterable[_Group]) -> dict[str, str]:
     return {id: speaker for speaker, (_, id) in best.items()}
 
 
+def _as_speaker(document: Document, entity: Entity, best: Span, speaker: str) -> Entity:
+    """Without a proper name it takes the speaker's label, not "me" or "guys"."""
+    name = proper_name(document, best, entity.spans)
+    return replace(entity, speaker=speaker, name=name or speaker)
+
+
 @dataclass(frozen=True)
 class Assembly:
     """It is shared through the cache, so never changed."""
@@ -152,8 +158,10 @@ class Assembly:
     ) -> Resolution:
         speakers = _speakers(document, self.groups.values())
         entities = [
-            replace(entity, speaker=speakers[entity.id]) if entity.id in speakers else entity
-            for entity, _, _, _ in self.groups.values()
+            _as_speaker(document, entity, best, speakers[entity.id])
+            if entity.id in speakers
+            else entity
+            for entity, best, _, _ in self.groups.values()
         ]
         if not singletons:
             kept = {e.id: e for e in entities if len(e.spans) > 1 or not e.referring}

@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 
-from dialcoref.model.english.lexicon import DEMONSTRATIVES, FUNCTION_WORDS, Form, form_of, plain
+from dialcoref.model.english.lexicon import (
+    DEMONSTRATIVES,
+    FORMS_OF_ADDRESS,
+    FUNCTION_WORDS,
+    Form,
+    form_of,
+    plain,
+)
 from dialcoref.ua_format.chats.messages import plain_text
 from dialcoref.ua_format.document import Document, Span
 
@@ -22,6 +29,9 @@ _VAGUE = _STAND_INS | {
     "someone",
     "something",
 }
+_ADDRESSES = FORMS_OF_ADDRESS | frozenset(
+    "guys folks people everyone everybody team friends ladies gentlemen kids stranger".split()
+)
 
 
 def without_possessive(document: Document, span: Span) -> Span:
@@ -63,6 +73,30 @@ def best_mention(document: Document, spans: Sequence[Span]) -> Span | None:
         if rank and (best is None or rank > best[0]):
             best = rank, span
     return best[1] if best else None
+
+
+def _is_proper_name(document: Document, span: Span) -> bool:
+    start, end = without_possessive(document, span)
+    words = [word for word in document.words[start:end] if word[:1].isalpha()]
+    are_capitalised = bool(words) and words[0][0].isupper() and words[-1][0].isupper()
+    is_phrase = are_capitalised and plain(words[0]) in FUNCTION_WORDS
+    return are_capitalised and not is_phrase and not _ADDRESSES.issuperset(map(plain, words))
+
+
+def proper_name(document: Document, best: Span, spans: Sequence[Span]) -> str | None:
+    """A person's, if any. `best` is the best of `spans`, and may be a "Guys" that opens a turn."""
+    if (
+        not document.words[best[0]][:1].isupper()
+        or form_of(document.words[best[0] : best[1]]) != Form.NOMINAL
+    ):
+        return None
+    named = (
+        [best]
+        if _is_proper_name(document, best)
+        else [s for s in spans if _is_proper_name(document, s)]
+    )
+    found = best_mention(document, named)
+    return entity_name(document, found) if found else None
 
 
 def entity_name(document: Document, span: Span) -> str:
