@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialcoref.model.engine.given import with_mentions
+from dialcoref.service.batch.folders import inputs_in, is_folder, without_strays
 from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
-from dialcoref.ua_format.errors import FormatError, UnknownFormatError
+from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.exports import brat
 from dialcoref.ua_format.reading import FORMATS, NO_COLUMNS, layout_of, read_documents
 from dialcoref.ua_format.transcripts.turns import Columns
@@ -22,7 +22,6 @@ from dialcoref.ua_format.writing import EXTENSIONS, brat_text, format_for_extens
 _NEUTRAL_EXTENSIONS = frozenset(
     ".out .sys .response .key .gold .pred .annotated .new .tmp .bak".split()
 ) | {""}
-logger = logging.getLogger("dialcoref")
 
 
 class UsageError(ValueError):
@@ -53,22 +52,10 @@ class Task:
         return self.source.stat().st_size if self.source.is_file() else 0
 
 
-def _is_stray(path: Path, formats: Formats) -> bool:
-    """As a corpus' README or licence is: nothing in its name or content says that it is data."""
-    if format_for_extension(path) in FORMATS or formats.input:
-        return False
-    try:
-        return (
-            path.suffix.lower() in (".md", ".ann")
-            or layout_of(path, None, formats.columns) == "prose"
-        )
-    except (FormatError, OSError) as error:
-        return isinstance(error, UnknownFormatError)
-
-
 def _is_imported(path: Path, formats: Formats) -> bool:
     with suppress(FormatError, OSError):  # Reading it will say why.
-        return path.is_file() and layout_of(path, formats.input, formats.columns) not in FORMATS
+        is_whole = path.is_file() or path.is_dir()  # A pipe can be read only once.
+        return is_whole and layout_of(path, formats.input, formats.columns) not in FORMATS
     return False
 
 
@@ -93,15 +80,12 @@ def _to_folder(source: Path, target: Path, formats: Formats) -> Task:
 
 def _files_in(folder: Path, output: Path, formats: Formats) -> Iterator[Path]:
     results_are_inside = folder.resolve() in output.resolve().parents
-    for path in sorted(folder.rglob("*")):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        is_result = results_are_inside and output.resolve() in path.resolve().parents
-        if path.is_dir() or is_hidden or is_result:
-            continue
-        if _is_stray(path, formats):
-            logger.warning("skipping %s, which is in no known format", path)
-        else:
-            yield path
+    paths = (
+        path
+        for path in inputs_in(folder)
+        if not (results_are_inside and output.resolve() in path.resolve().parents)
+    )
+    return without_strays(paths, formats.input, formats.columns)
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -111,18 +95,20 @@ def _identity(path: Path) -> tuple[int, int]:
 def plan_files(
     inputs: Sequence[Path], output: Path, into_folder: bool, formats: Formats
 ) -> list[Task]:
-    if len(inputs) == 1 and not (inputs[0].is_dir() or output.is_dir() or into_folder):
+    if len(inputs) == 1 and not (is_folder(inputs[0]) or output.is_dir() or into_folder):
         tasks = [_to_file(inputs[0], output, formats)]
     elif output.exists() and not output.is_dir():
         raise UsageError(f"{output} is a file, and a folder is needed")
     else:
         tasks = []
         for given in inputs:
-            found = list(_files_in(given, output, formats)) if given.is_dir() else [given]
+            found = list(_files_in(given, output, formats)) if is_folder(given) else [given]
             if not found:
                 raise FormatError("the folder has no file to annotate", file=str(given))
             tasks += [
-                _to_folder(p, output / (p.name if p == given else p.relative_to(given)), formats)
+                _to_folder(
+                    p, output / (p.absolute().name if p == given else p.relative_to(given)), formats
+                )
                 for p in found
             ]
     tasks = list(dict.fromkeys(tasks))

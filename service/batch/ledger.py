@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dialcoref.model.store.pretrained import sha256
 from dialcoref.service.batch.files import Task
+from dialcoref.service.batch.folders import has_several_files
 
 
 class Ledger:
@@ -23,6 +24,8 @@ class Ledger:
 
     def _entry(self, task: Task) -> Path | None:
         if not (task.source.is_file() and task.target.is_file()):
+            return None
+        if has_several_files(task.source):  # Its other file may have changed.
             return None
         contents = repr((sha256(task.source), self._settings, task.format, sha256(task.target)))
         return self._folder / hashlib.sha256(contents.encode()).hexdigest()[:32]

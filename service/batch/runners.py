@@ -13,13 +13,16 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import chain, takewhile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol
 
 from dialcoref.model.engine.streaming import Advance, resolve_stream
 from dialcoref.model.loading import LoadedModel, ModelChoice, load
 from dialcoref.service.batch.files import Formats, Task
+from dialcoref.service.batch.folders import has_several_files
 from dialcoref.service.batch.patient import JobClient, JobError, QueueFullError
 from dialcoref.service.heap import settle_heap
+from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.exports.losses import dropped_layers
@@ -172,7 +175,7 @@ class RemoteRunner:
                             task,
                             [f"{task.source}: {error}".replace(f": {task.source.name}", "", 1)],
                         )
-                    except OSError as error:
+                    except (FormatError, OSError) as error:
                         yield task, [error]
                     unsent.popleft()
                 if sent:
@@ -185,11 +188,21 @@ class RemoteRunner:
             raise
 
     def _submit(self, task: Task) -> str:
+        if has_several_files(task.source):
+            return self._submit_as_one_file(task)
         job = self._client.submit(task.source, self._formats._replace(output=task.format))
         if task.source.is_file():
             with suppress(FormatError):  # The server's reading is the one that counts.
                 self._inspector.inspect(task.source, self._formats.read(task.source))
         return job
+
+    def _submit_as_one_file(self, task: Task) -> str:
+        documents = list(self._formats.read(task.source))
+        self._inspector.inspect(task.source, documents)
+        formats = Formats(jsonl.NAME, task.format, gold_mentions=self._formats.gold_mentions)
+        with TemporaryDirectory() as folder:
+            write_file(documents, packed := Path(folder, "dialogues.jsonl"), jsonl.NAME)
+            return self._client.submit(packed, formats)
 
     def _collect(self, task: Task, job: str, advance: Advance) -> list[Failure]:
         shown = 0.0

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from dialcoref.service.batch.files import Formats, UsageError, plan_files
+from dialcoref.service.batch.folders import is_folder
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import say, warn
 from dialcoref.ua_format.document import Document
@@ -21,7 +22,7 @@ from dialcoref.ua_format.writing import write_file
 
 
 def convert(
-    file: Annotated[Path, typer.Argument(metavar="INPUT", dir_okay=False)],
+    file: Annotated[Path, typer.Argument(metavar="INPUT")],
     output: Annotated[
         Path, options.option("output", "Its extension sets the format.", "-o", dir_okay=False)
     ],
@@ -31,6 +32,8 @@ def convert(
     text_column: options.TextColumn = None,
 ) -> None:
     """Convert a file to another format. To the same format, every byte is kept."""
+    if is_folder(file):
+        raise typer.BadParameter("it is a folder, and no Slack export", param_hint="INPUT")
     formats = Formats(from_format, to_format, Columns(speaker_column, text_column))
     try:
         (task,) = plan_files([file], output, False, formats)

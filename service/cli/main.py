@@ -14,6 +14,7 @@ from dialcoref.service.cli import (
     bench,
     console,
     convert,
+    inspection,
     resolve,
     rewrite,
     scoring,
@@ -33,6 +34,7 @@ app = typer.Typer(
 for command in (
     resolve.resolve,
     rewrite.rewrite,
+    inspection.inspect,
     *(annotate.annotate, scoring.score, scoring.compare, convert.convert),
     *(view.view, serving.serve, serving.worker, serving.prepare, training.train, bench.bench),
 ):

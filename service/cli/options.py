@@ -51,8 +51,10 @@ To = Annotated[
     str | None,
     option("to", f"The output's format: {', '.join(EXTENSIONS)}.", callback=_one_of(EXTENSIONS)),
 ]
-SpeakerColumn = Annotated[str | None, option("speaker-column", "In a table: a heading or number.")]
-TextColumn = Annotated[str | None, option("text-column", "The same; in ELAN, a tier or its type.")]
+SpeakerColumn = Annotated[
+    str | None, option("speaker-column", "A table's heading or number, or a path in JSON.")
+]
+TextColumn = Annotated[str | None, option("text-column", "The same; in ELAN or a TextGrid, tiers.")]
 InputFile = Annotated[Path | None, typer.Argument(help="By default standard input.")]
 MinConfidence = Annotated[
     float | None, option("min-confidence", "Of an edit; by default the model's.", min=0, max=1)

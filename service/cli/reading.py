@@ -6,6 +6,7 @@ import io
 import sys
 from pathlib import Path
 
+from dialcoref.service.batch.files import Formats
 from dialcoref.service.cli.console import say
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.reading import STANDARD_INPUT, read_stream
@@ -17,9 +18,9 @@ def read_input(file: Path | None, format: str | None, columns: Columns) -> list[
     if file is None or str(file) == "-":
         if sys.stdin.isatty():
             say("Type `Name: text` lines, then Ctrl-D.")
-        name, content = STANDARD_INPUT, sys.stdin.buffer.read()
+        name = STANDARD_INPUT
+        documents = list(read_stream(io.BytesIO(sys.stdin.buffer.read()), name, format, columns))
     else:
-        name, content = str(file), file.read_bytes()
-    documents = list(read_stream(io.BytesIO(content), name, format, columns))
+        name, documents = str(file), list(Formats(format, None, columns).read(file))
     say(f"Read {name} as {Summary.of(documents)}.")
     return documents

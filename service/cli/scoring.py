@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple
+from functools import partial
+from itertools import tee
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from rich.table import Table
 
+from dialcoref.service.batch.pairing import Side, pairs
 from dialcoref.service.cli import options
 from dialcoref.service.cli.console import out, warn
-from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
-from dialcoref.ua_format.reading import read_documents
 from dialcoref.ua_format.scoring import bootstrap, links, scorer
 
-Key = Annotated[Path, typer.Argument(help="The gold annotation.")]
+Key = Annotated[Path, typer.Argument(help="The gold annotation: a file or a folder.")]
 NoSingletons = Annotated[
     bool, options.option("no-singletons", "Leave out entities mentioned once.")
 ]
@@ -60,14 +61,14 @@ def _settings(
     }
 
 
-def _scores(
-    key: Path, response: Path, format: str | None, settings: dict[str, Any]
-) -> scorer.Scores:
-    sides = read_documents(key, format), read_documents(response, format)
+def _scores(key: Side, response: Side, settings: dict[str, Any]) -> scorer.Scores:
+    golds, guesses = tee(pairs(key, response))
     try:
-        scores = scorer.score(*sides, **settings)
+        scores = scorer.score(
+            (pair[0] for pair in golds), (pair[1] for pair in guesses), **settings
+        )
     except FormatError as error:
-        error.file = error.file or f"{key} and {response}"
+        error.file = error.file or f"{key.path} and {response.path}"
         raise
     for warning in scores.warnings:
         warn(warning)
@@ -147,7 +148,7 @@ def score(
 ) -> None:
     """Score an annotation as the official Universal Anaphora scorer does."""
     settings = _settings(no_singletons, no_split, match, corefud)
-    scores = _scores(key, response, from_format, settings)
+    scores = _scores(Side(key, from_format), Side(response, from_format), settings)
     interval = {"conll_interval": _interval(scores)} if with_interval else {}
     if as_json:
         print(json.dumps(_as_json(scores, **interval), indent=2))
@@ -174,22 +175,18 @@ def compare(
     from_format: options.From = None,
 ) -> None:
     """Tell whether B is better than A, and where they differ."""
-
-    def pairs(response: Path) -> Iterator[tuple[Document, Document]]:
-        return scorer.paired_documents(
-            read_documents(key, from_format), read_documents(response, from_format)
-        )
-
+    gold, *systems = (Side(path, from_format) for path in (key, a, b))
     settings = _settings(no_singletons, no_split, match, corefud)
-    first, second = (_scores(key, side, from_format, settings) for side in (a, b))
+    first, second = (_scores(gold, side, settings) for side in systems)
+    of_a, of_b = (partial(pairs, gold, side) for side in systems)
     layers = _layer_comparisons(first, second)
     turned = [
-        links.turned_links(gold, one, other)
-        for (gold, one), (_, other) in zip(pairs(a), pairs(b), strict=True)
+        links.turned_links(right, one, other)
+        for (right, one), (_, other) in zip(of_a(), of_b(), strict=True)
     ]
     report: dict[str, Any] = {
-        "a": {"conll": round(first.conll, 2), **asdict(links.pronoun_errors(pairs(a)))},
-        "b": {"conll": round(second.conll, 2), **asdict(links.pronoun_errors(pairs(b)))},
+        "a": {"conll": round(first.conll, 2), **asdict(links.pronoun_errors(of_a()))},
+        "b": {"conll": round(second.conll, 2), **asdict(links.pronoun_errors(of_b()))},
         "difference": round(second.conll - first.conll, 2),
         "interval": _interval(second, first),
         "links_turned_right": sum(right for right, _ in turned),

@@ -66,6 +66,7 @@ UNKNOWN = {
         f"{fruit}: A fruit.\n" for fruit in "Fig Pear Plum Lime Date Kiwi Yuzu".split()
     ),
     "no text column": lines("{name},{n},sd", "speaker,turn,act\n"),
+    "numbers as text": lines("{n},{name},sd", "line,speaker,act\n"),
     "two columns, no text": lines("{name},glad", "Speaker,Mood\n"),
     "lost opening": lines("[{name}] 10:00:0{n}\n{text}", "and then we left it there\n"),
     "only a header": "WEBVTT\n\nNOTE nothing yet\n",

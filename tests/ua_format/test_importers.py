@@ -299,6 +299,12 @@ def test_an_export_of_one_turn(export):
     assert (document.id, document.words, document.sentences[0].speaker) == ("T", ("Hi",), "user")
 
 
+def test_a_table_of_one_column():
+    assert turns(read('Text\n"Hi, Al"\nBye\n', "a.csv")[0]) == [(None, "Hi, Al"), (None, "Bye")]
+    with pytest.raises(FormatError, match="--text-column"):
+        read("speaker\nAl\nBo\n", "a.csv")
+
+
 def test_a_column_of_ids_makes_several_documents():
     found = read("conversation_id,speaker,text\n7,A,Hi\n8,A,Yo\n7,B,Bye\n")
     assert [(d.id, len(turns(d))) for d in found] == [("7", 2), ("8", 1)]

@@ -109,7 +109,9 @@ def _with_headings(source: Input) -> _Plan | None:
             is_named = source.columns.text or source.suffix in _SUFFIXES
             fits_next = any(len(next_row) == len(row) for next_row in rows[number + 1 : number + 2])
             is_plain = fits_next and all(map(_HEADING.fullmatch, row))
-            has_text = "text" in found and len(row) > 1 and (len(found) > 1 or is_named or is_plain)
+            is_lone = number == 0 and source.suffix in _SUFFIXES and separator == ","
+            is_wide = len(row) > 1 and (len(found) > 1 or is_named or is_plain)
+            has_text = "text" in found and (is_wide or is_lone)
             if has_text and _is_title(source, rows[:number]):
                 return _Plan(separator, number + 1, len(row), found, row)
     return None
@@ -120,7 +122,7 @@ def _headings_without_text(source: Input) -> list[str] | None:
         rows = _opening_rows(source, separator)
         for number, (row, below) in enumerate(pairwise(rows[:_TITLE_ROWS])):
             known = _by_headings(source, row)
-            least = 1 if source.suffix in _SUFFIXES and separator in source.text else 2
+            least = 1 if source.suffix in _SUFFIXES and number == 0 else 2
             is_plain = (
                 all(_HEADING.fullmatch(cell.strip()) for cell in row)
                 and len(row) == len(below) >= least
@@ -259,6 +261,9 @@ def _read(source: Input) -> Iterator[Dialogue]:
         if plan.headings and "speaker" in plan.columns
         else ""
     )
+    texts = (turn.text for turns in by_id.values() for turn in turns)
+    if by_id and not source.columns.text and all(map(_NUMBER_OR_TIME.fullmatch, texts)):
+        raise FormatError("the column of the text holds no words. Name another with --text-column")
     for id, turns in by_id.items():
         if not (plan.headings or source.is_named or source.columns.speaker):
             doubts.check_speakers(turns, _HINT)
