@@ -202,7 +202,8 @@ def read_stream(
         else:
             layout, lines, source = _examined(_lines(buffered), name, format, columns, beside)
             if source:
-                documents = _imported(IMPORTERS[layout].read(source), layout, name, max_words)
+                dialogues = IMPORTERS[layout].read(replace(source, max_words=max_words))
+                documents = _imported(dialogues, layout, name, max_words)
             else:
                 documents = _parsed(lines, layout, name, max_words)
         yield from _with_a_turn(documents, layout, bool(format))

@@ -230,7 +230,6 @@ def test_the_shared_samples(data):
     folder = data.parent / "samples"
     expected = json.loads((folder / "expected.json").read_text())
     assert {path.name for path in folder.iterdir()} == {*expected, "expected.json", "README.md"}
-    del expected["webanno.tsv"]
     for name, right in expected.items():
         (document,) = read_documents(folder / name)
         said = [(m.name, without_marks(m.text)) for m in as_messages(document)[0]]

@@ -6,9 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from dialcoref.ua_format.chats.messages import as_messages, place_of
+from dialcoref.ua_format.chats.messages import as_messages, build_document, place_of
 from dialcoref.ua_format.corpora.base import one_cell, one_line
 from dialcoref.ua_format.document import Document, Span, parts_of
+from dialcoref.ua_format.exports.brat_heading import Heading, boxed
 from dialcoref.ua_format.exports.controls import without_controls
 from dialcoref.ua_format.layers import bridges_among, deixis_links
 
@@ -19,6 +20,13 @@ _LINE_BREAKS = re.compile("[\t\r\n\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 def _shown(text: str) -> str:
     return without_controls(_LINE_BREAKS.sub(" ", text))
+
+
+def _is_tokenised(document: Document) -> bool:
+    """Its words are those between its spaces, and we would divide them otherwise."""
+    messages = as_messages(document)[0]
+    spaced = tuple(word for m in messages for _, text in m.texts() for word in text.split())
+    return document.words == spaced != build_document("", messages).words
 
 
 class _Standoff:
@@ -33,13 +41,19 @@ class _Standoff:
 
     def add(self, document: Document) -> None:
         placed, starts = as_messages(document)[1], {}
-        self._write(f"# {one_line(_shown(document.id))}")
+        turns: dict[tuple[int, int | None], tuple[str, str]] = {}
         for sentence in placed.sentences:
             place = placed.places[sentence.start]
-            if place[:2] not in starts:
-                label = f"{one_line(sentence.speaker)}: " if sentence.speaker else ""
-                starts[place[:2]] = self._length + len(label)
-                self._write(_shown(label + place.content))
+            if place[:2] not in turns:
+                # The space keeps it from being read as a heading, or as naming a speaker.
+                unnamed = " " * (place.content.startswith("#") or ":" in place.content)
+                label = f"{one_line(sentence.speaker)}: " if sentence.speaker else unnamed
+                turns[place[:2]] = label, _shown(label + place.content)
+        text = "".join(line for _, line in turns.values())
+        self._write(Heading.of(one_line(_shown(document.id)), _is_tokenised(placed), text).line())
+        for key, (label, line) in turns.items():
+            starts[key] = self._length + len(label)
+            self._write(boxed(line))
         self._placed, self._starts = placed, starts
         ids: dict[tuple[str, Span], str] = {}
         for entity in document.entities:
@@ -72,7 +86,7 @@ class _Standoff:
         offsets, texts = [], []
         for place in (place_of(self._placed, part) for part in parts_of(span)):
             start = self._starts[place[:2]] + place.start
-            texts.append(_shown(place.content[place.start : place.end]))
+            texts.append(boxed(_shown(place.content[place.start : place.end])))
             offsets.append(f"{start} {start + len(texts[-1])}")
         return self._add("T", f"{kind} {';'.join(offsets)}\t{' '.join(texts)}")
 

@@ -29,7 +29,8 @@ def _chat_log(dialogue: Dialogue) -> dict[str, Any]:
 def _annotated_log(document: Document, max_words: int | None) -> dict[str, Any]:
     if max_words and len(document.words) > max_words:
         raise TooLongError(f"a document has more than {max_words} words")
-    if document.places and build_document("", as_messages(document)[0]).words != document.words:
+    usual = build_document("", as_messages(document)[0])
+    if (usual.words, usual.sentences) != (document.words, document.sentences):
         document = replace(document, places=())  # Then its own words are written out.
     return jsonl.as_dialogue(document) | {"id": None if document.id == UNTITLED else document.id}
 
@@ -45,6 +46,8 @@ def document_of(found: Found, layout: str, default_id: str, max_words: int | Non
         if default_id == UNTITLED:
             del log["id"]
     document, doubts = jsonl.from_fields(log, max_words=max_words)
+    if isinstance(found, Document) and found.source:
+        doubts = [*found.source.doubts, *doubts]
     lines = (json.dumps(log, ensure_ascii=False) + "\n",)
     source = Source(
         jsonl.NAME, 1, lines, document, has_id=has_id, imported_from=layout, doubts=tuple(doubts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dialcoref.ua_format.transcripts import (
+    brat,
     chat_exports,
     json_paths,
     labelled,
@@ -14,6 +15,7 @@ from dialcoref.ua_format.transcripts import (
     subtitles,
     tables,
     tiers,
+    webanno,
     wrapped_logs,
 )
 from dialcoref.ua_format.transcripts.turns import Importer
@@ -35,7 +37,12 @@ JSON_IMPORTERS: dict[str, Importer] = {
     "dialogue-list": wrapped_logs.DIALOGUES,
     "message-lines": wrapped_logs.MESSAGE_LINES,
 }
-COLUMN_IMPORTERS: dict[str, Importer] = {"ctm": nist.CTM, "stm": nist.STM}
+COLUMN_IMPORTERS: dict[str, Importer] = {
+    "webanno": webanno.WEBANNO,
+    "brat": brat.BRAT,
+    "ctm": nist.CTM,
+    "stm": nist.STM,
+}
 """Their rows could be taken for a corpus'."""
 TEXT_IMPORTERS: dict[str, Importer] = COLUMN_IMPORTERS | {
     "webvtt": subtitles.WEBVTT,

@@ -64,6 +64,7 @@ class Input:
     is_named: bool = False
     """The user has named its layout."""
     beside: Beside | None = None
+    max_words: int | None = None
 
     @cached_property
     def text(self) -> str:
