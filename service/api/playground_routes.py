@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import asyncio
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from typing import Annotated
 
 from litestar import MediaType, Response, get, post
 from msgspec import Meta, Struct
 
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.salience.engine import Salience
 from dialcoref.service.api.backend import Backend, backend_of
 from dialcoref.service.api.bodies import AnyRequest
+from dialcoref.service.api.limits import check_labels
 from dialcoref.service.api.problems import Kind, Problem, over_limit
 from dialcoref.service.playground import page
 from dialcoref.service.playground.annotation import Annotation, packed, unpacked
@@ -23,6 +27,7 @@ from dialcoref.service.playground.corrections import Edit, corrected
 from dialcoref.service.playground.proportion import check_proportion
 from dialcoref.service.playground.saving import Saved, as_text, saved
 from dialcoref.service.playground.view import File, View, describe, stored_resolution
+from dialcoref.service.settings import Limits
 from dialcoref.ua_format.chats.messages import as_messages
 from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
@@ -31,6 +36,9 @@ from dialcoref.ua_format.reading import read_stream
 from dialcoref.ua_format.transcripts.turns import Columns
 from dialcoref.ua_format.writing import EXTENSIONS, encode
 
+_FILLED_LINE = re.compile(r"\S[^\r\n]*")
+_LINES_A_WORD = 4  # As in a TextGrid of words.
+
 
 class _Upload(Struct, kw_only=True):
     text: str
@@ -38,6 +46,15 @@ class _Upload(Struct, kw_only=True):
     layout: str | None = None
     speaker_column: str | None = None
     text_column: str | None = None
+    beside: dict[str, str] = {}
+    """By suffix, the other files of the same name."""
+
+    def documents(self, max_words: int) -> Iterator[Document]:
+        stream, columns = (
+            io.BytesIO(encode(self.text)),
+            Columns(self.speaker_column, self.text_column),
+        )
+        return read_stream(stream, self.name, self.layout, columns, max_words, self.beside.get)
 
 
 class ViewRequest(_Upload, kw_only=True):
@@ -77,12 +94,13 @@ def _as_problem(backend: Backend) -> Iterator[None]:
 
 def _read(backend: Backend, upload: _Upload) -> list[Document]:
     """The limits of one request hold for the whole file, and reading stops where they do."""
-    most_words, columns = (
-        backend.limits.max_words,
-        Columns(upload.speaker_column, upload.text_column),
-    )
-    stream, documents, words, turns = io.BytesIO(encode(upload.text)), [], 0, 0
-    for document in read_stream(stream, upload.name, upload.layout, columns, most_words):
+    most_words, words, turns, documents = backend.limits.max_words, 0, 0, []
+    # Telling the layout takes every line apart, before any word is counted.
+    most_lines = _LINES_A_WORD * max(most_words, Limits.max_words)
+    if next(islice(_FILLED_LINE.finditer(upload.text), most_lines, None), None):
+        raise TooLongError(f"the file has more than {most_lines} lines")
+    for document in upload.documents(most_words):
+        check_labels(document)
         documents.append(document)
         words += len(document.words)
         turns += len({sentence.turn for sentence in document.sentences}) or 1
@@ -116,12 +134,15 @@ async def _resolved(
 ) -> bytes:
     backend, key = backend_of(request), cache(lambda: as_messages(document)[1])
     resolution = cache(await backend.resolve(request, key, salience))
-    rewrite = await backend.rewrite(
-        request, lambda: Chat.ending(resolution().document, "utf16"), salience, None
-    )
+    rewrite: Callable[[], Rewrite] | None = None
+    if backend.settings.rewriter:
+        rewrite = await backend.rewrite(
+            request, lambda: Chat.ending(resolution().document, "utf16"), salience, None
+        )
 
     def answer() -> ViewAnswer:
-        view = describe(file, resolution(), backend.name_for(salience), rewrite(), key())
+        name, rewritten = backend.name_for(salience), rewrite() if rewrite else None
+        view = describe(file, resolution(), name, rewritten, key())
         return ViewAnswer(view, packed(resolution().document))
 
     return await backend.encode(answer)

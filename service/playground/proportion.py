@@ -1,6 +1,6 @@
 """Refuses a document whose view or files would be many times its own size.
 
-Both repeat a mention's words for each link to it, and a speaker or an id for each row.
+Both repeat a mention's words for each link to it, and an entity's name and type for each mention.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dialcoref.ua_format.document import Document, Span
 from dialcoref.ua_format.errors import FormatError
 from dialcoref.ua_format.layers import deixis_links
 
-_LONGEST_LABEL = 500
+_LONGEST_LABEL = 256
 # CODI-CRAC's documents have under one such span a word, and under three times their text in all.
 _SPANS_A_WORD, _TIMES_THE_TEXT = 4, 15
 _SPARE_SPANS, _SPARE_CHARACTERS = 1_000, 100_000
@@ -31,10 +31,9 @@ def _quoted_spans(document: Document) -> Iterator[Span]:
 
 
 def check_proportion(placed: Document) -> None:
-    labels = [placed.id, *(label for s in placed.sentences for label in (s.speaker, s.time))]
-    labels += (label for entity in placed.entities for label in (entity.id, entity.type))
-    if any(len(label or "") > _LONGEST_LABEL for label in labels):
-        raise FormatError(f"an id, speaker, time or type has over {_LONGEST_LABEL} characters")
+    labels = (label for entity in placed.entities for label in (entity.id, entity.type or ""))
+    if any(len(label) > _LONGEST_LABEL for label in labels):
+        raise FormatError(f"an entity's id or type has over {_LONGEST_LABEL} characters")
     places = placed.places
     texts = {places[s.start][:2]: places[s.start].content for s in placed.sentences}
     spans = _SPARE_SPANS + _SPANS_A_WORD * len(places)

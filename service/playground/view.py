@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from msgspec import Struct, structs
 
@@ -25,6 +26,8 @@ from dialcoref.ua_format.scoring.links import pronoun_accuracy
 from dialcoref.ua_format.scoring.scorer import score
 from dialcoref.ua_format.transcripts.summary import Summary
 
+_SHOWN_DOUBTS = 3
+
 
 class File(Struct):
     """What a dialogue is part of."""
@@ -33,11 +36,16 @@ class File(Struct):
     layout: str
     documents: list[str]
     is_annotated: bool
+    doubts: list[str]
 
     @classmethod
     def of(cls, documents: Sequence[Document]) -> File:
         summary, ids = Summary.of(documents), [document.id for document in documents]
-        return cls(str(summary), summary.layout, ids, any(d.entities for d in documents))
+        doubts = (f"{d.id} {doubt}." for d in documents if d.source for doubt in d.source.doubts)
+        is_annotated = any(document.entities for document in documents)
+        return cls(
+            str(summary), summary.layout, ids, is_annotated, [*islice(doubts, _SHOWN_DOUBTS)]
+        )
 
 
 class Text(Struct):

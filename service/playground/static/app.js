@@ -23,12 +23,12 @@ function drawFreshness(state) {
 }
 
 function drawDocuments({ shown, work, settings }) {
-  const { documents, read_as: readAs } = shown.view.file;
+  const { documents, read_as: layout, doubts } = shown.view.file;
   const label = (id, index) => (shown.work?.corrections[index] ? `${id} (corrected)` : id);
   byId("document-field").hidden = documents.length < 2;
   byId("document").replaceChildren(...documents.map((id, index) => new Option(label(id, index))));
   byId("document").selectedIndex = (shown.work === work ? settings : shown.settings).document;
-  byId("read-as").textContent = `Read as ${readAs}.`;
+  byId("read-as").textContent = [`Read as ${layout}.`, ...doubts].join(" ");
 }
 
 function startResults() {

@@ -61,7 +61,7 @@ function listenToForm() {
   on("forget", "click", forgetWork);
   on("open", "click", () => byId("file").click());
   on("file", "change", async ({ target }) => {
-    if (target.files.length) await openFile(target.files[0]);
+    if (target.files.length) await openFiles(target.files);
     target.value = "";
   });
   on("text", "input", ({ target }) => type(target.value));
@@ -78,7 +78,7 @@ function listenToForm() {
   addEventListener("drop", (event) => {
     if (!event.dataTransfer.files.length) return;
     event.preventDefault();
-    openFile(event.dataTransfer.files[0]);
+    openFiles(event.dataTransfer.files);
   });
 }
 

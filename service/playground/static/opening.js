@@ -70,15 +70,26 @@ function openWork(work, settings) {
   return show(isExample ? { ...work } : work, settings ?? { document: work.document, compare: isExample });
 }
 
-async function openFile(file) {
-  let text;
+// One file, or brat's two.
+async function openFiles(chosen) {
+  const [file, beside, ...more] = [...chosen].sort((a, b) => /\.ann$/i.test(b.name) - /\.ann$/i.test(a.name));
+  const isPair = /\.ann$/i.test(file.name) && /\.txt$/i.test(beside?.name);
+  if (more.length || (beside && !isPair)) return update({ error: "Open one file, or an .ann file together with its .txt." });
   try {
-    text = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
-  } catch {
-    return update({ error: `${file.name} is not UTF-8 text.` });
+    const input = { name: file.name, text: await textOf(file), beside: beside && { ".txt": await textOf(beside) } };
+    const isSame = (other) => other.name === input.name && other.text === input.text && other.beside?.[".txt"] === input.beside?.[".txt"];
+    openWork(state.shelf.find((work) => isSame(work.input)) ?? newWork("file", file.name, input));
+  } catch (error) {
+    update({ error: error.message });
   }
-  const kept = state.shelf.find(({ input }) => input.name === file.name && input.text === text);
-  return openWork(kept ?? newWork("file", file.name, { name: file.name, text }));
+}
+
+async function textOf(file) {
+  try {
+    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(await file.arrayBuffer());
+  } catch {
+    throw new Error(`${file.name} is not UTF-8 text.`);
+  }
 }
 
 // The revised work takes the place of the open one, unless that would lose something.

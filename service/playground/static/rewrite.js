@@ -38,8 +38,9 @@ function doubtRow({ text, candidates }, texts) {
 }
 
 function drawRewrite({ shown }) {
-  const { rewrite, texts } = shown.view;
+  const { model, rewrite, texts } = shown.view;
   byId("rewrite-card").hidden = !rewrite;
+  byId("no-rewriter").hidden = Boolean(rewrite) || !model;
   if (!rewrite) return;
   const own = texts.filter((text) => text.message === rewrite.message);
   byId("before").replaceChildren(...spliced(own, rewrite.edits, (edit) => (edit.text ? element("del", "", edit.text) : "")));

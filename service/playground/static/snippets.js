@@ -42,7 +42,8 @@ function drawSnippet({ shown, route, language, needsKey }) {
   if (!shown?.view.model) return;
   const messages = [...Map.groupBy(shown.view.texts, (text) => text.message).values()].map(messageOf);
   const write = language === "curl" ? curlCall : pythonCall;
-  byId("snippet").textContent = write(route, messages.join(",\n"), salienceOf(shown.settings), needsKey);
+  Object.assign(byId("route"), { disabled: !shown.view.rewrite, value: shown.view.rewrite ? route : "resolve" });
+  byId("snippet").textContent = write(byId("route").value, messages.join(",\n"), salienceOf(shown.settings), needsKey);
   byId("copy").textContent = "Copy";
 }
 

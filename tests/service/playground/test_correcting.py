@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from dialcoref import read_documents
+from dialcoref import read_documents, write_documents
 from dialcoref.ua_format.writing import EXTENSIONS
 from tests.service.playground.steps import (
     EXAMPLE,
@@ -87,6 +87,15 @@ def test_a_download_opens_as_it_was_and_the_model_is_a_choice(live, tmp_path):
     expect(live.locator("#scores")).to_contain_text("against the file's annotation · CoNLL F1")
     show(live, "The file's annotation")
     assert labels(live) == page_labels
+
+
+def test_brats_two_files_open_together(live, tmp_path):
+    write_documents(read_documents(EXAMPLE), tmp_path / "a.ann")
+    open_file(live, tmp_path / "a.ann")
+    expect(live.get_by_role("alert")).to_contain_text("needs its text")
+    open_file(live, tmp_path / "a.txt", tmp_path / "a.ann")
+    expect(live.locator("#scores")).to_have_text("The file's annotation")
+    assert chains(download(live, tmp_path, "conll-ua")) == chains(EXAMPLE)
 
 
 def test_a_table_numbers_and_names_entities_as_the_page_does(live, tmp_path):

@@ -70,6 +70,21 @@ def test_the_page_opens_on_a_rewrite_with_its_source_and_no_score(live):
     expect(live.locator("#verdict")).to_have_text("standalone")
 
 
+def test_a_rewrites_kind_is_shown_if_it_has_one(live):
+    for kind in ("about_answer", None):
+
+        def with_kind(route, _, kind=kind):
+            answer = route.fetch().json()
+            answer["view"]["rewrite"]["kind"] = kind
+            route.fulfill(json=answer)
+
+        live.route("**/playground/view", with_kind, times=1)
+        resolve(live, MAP)
+        expect(live.locator("#kind", has_text="Kind about_answer: it")).to_be_visible(
+            visible=bool(kind)
+        )
+
+
 @pytest.mark.parametrize("route", ["rewrite", "resolve"])
 @pytest.mark.parametrize("language", ["curl", "Python"])
 def test_the_copied_call_works_as_shown(live, route, language):
@@ -307,8 +322,8 @@ def test_a_meeting_of_1000_turns(live):
     expect(live.locator("#arcs .winner")).to_be_in_viewport()
 
 
-def test_an_api_key_and_a_server_that_goes_away(page, tmp_path):
-    with Server(tmp_path, "--model", "salience", "--api-key", "k") as server:
+def test_a_server_with_a_key_and_no_rewriter_that_goes_away(page, tmp_path):
+    with Server(tmp_path, "--model", "salience", "--api-key", "k", "--no-rewriter") as server:
         page.goto(server.url)
         expect(page.get_by_role("alert")).to_have_text("This server needs an API key.")
         for key, message in (("ключ", "That API key is not valid."), ("k", "")):
@@ -316,6 +331,8 @@ def test_an_api_key_and_a_server_that_goes_away(page, tmp_path):
             page.press("#key", "Enter")
             expect(page.locator("#error")).to_have_text(message)
         expect(page.locator(".turn")).to_have_count(3)
+        expect(page.locator("#no-rewriter")).to_be_visible()
+        expect(page.locator("#snippet")).to_contain_text("/v1/resolve")
     resolve(page, MAP)
     expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
 

@@ -109,11 +109,18 @@ def post(server, route, text, **fields):
         ("A: " + "a " * 2_000_000, "max_words"),
         ("".join(f"# newdoc id = {n}\nA: {'a ' * 26_000}\n" for n in range(70)), "max_words"),
         ("A: a\nB: b\n" * 2_501, "max_messages"),
+        (f"# newdoc id = {'d' * 300}\n{MAP}", "max_label_characters"),
     ],
-    ids=["words", "words over documents", "turns"],
+    ids=["words", "words over documents", "turns", "id"],
 )
 def test_the_limits_of_the_api_hold_for_a_whole_file(server, route, text, limit):
     assert post(server, route, text).json()["limit"] == limit
+
+
+@pytest.mark.parametrize("word", ["a\n", "a,"])
+def test_the_text_beside_a_brat_file_is_bounded_too(server, word):
+    refused = post(server, "save", "T1\tMention 0 1\ta\n", beside={".txt": word * 1_300_000})
+    assert refused.json()["limit"] == "max_words"
 
 
 def test_annotation_that_does_not_fit_its_text_is_refused(server):
