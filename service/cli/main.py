@@ -14,6 +14,7 @@ from dialcoref.service.cli import (
     bench,
     console,
     convert,
+    evaluate,
     inspection,
     resolve,
     rewrite,
@@ -34,6 +35,7 @@ app = typer.Typer(
 for command in (
     resolve.resolve,
     rewrite.rewrite,
+    evaluate.evaluate,
     inspection.inspect,
     *(annotate.annotate, scoring.score, scoring.compare, convert.convert),
     *(view.view, serving.serve, serving.worker, serving.prepare, training.train, bench.bench),

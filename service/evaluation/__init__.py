@@ -1,0 +1,1 @@
+"""Compares rewrites with those that a team's own language model made."""
