@@ -69,6 +69,20 @@ UNKNOWN = {
     "numbers as text": lines("{n},{name},sd", "line,speaker,act\n"),
     "two columns, no text": lines("{name},glad", "Speaker,Mood\n"),
     "lost opening": lines("[{name}] 10:00:0{n}\n{text}", "and then we left it there\n"),
+    "dates as speakers": lines("12/03/2024\t{name} wrote {text}"),
+    "text above cues": lines("{n}\n00:0{n},0 --> 00:09,0\n{name}: {text}\n", "We met.\n\n"),
+    "quoted cells": lines('"{name}","{text}"'),
+    "tuples": lines("('{name}', '{text}'),"),
+    "numbered names": lines("{name} ({n}): {text}"),
+    "names after": lines("{text} - {name}"),
+    "names before": lines("#{n} {name} {text}"),
+    "ruled names": lines("== {name} ==\n{text}"),
+    "alpaca": lines("### {name}:\n{text}\n"),
+    "times within": lines("{name} 00:00:0{n} {text}"),
+    "times after": lines("{name}: {text} (00:0{n})"),
+    "tags after": lines("{name}: {text}\tsd"),
+    "counters": lines("Turn {n}\n{name}: {text}\n"),
+    "whisperx": lines("[{name}]: {text}"),
     "only a header": "WEBVTT\n\nNOTE nothing yet\n",
     "only headings": "speaker,text\n",
     "only marks": "1\n00:00:01,000 --> 00:00:02,000\n[music]\n",
@@ -129,6 +143,13 @@ def test_a_path_may_be_short_and_may_pass_through_dialogues():
     "text",
     [
         "It rained.",
+        "Athens (Greek: Athina) is a city.",
+        "Cold Comfort: Making Peas Last\nPeas freeze well.\nBeans do too.\nTry both.",
+        "".join(
+            f"{part}\n{'It is old. ' * 30}\n" for part in "Bath History Baths Sport Bath".split()
+        ),
+        "Ann Lee left.\nBob Kay came.\nAnn Lee came back.\nBob Kay was glad.",
+        "Then I left.\nLater I came back.\nThen I slept.",
         "It is a licence.\nDefinitions:\n" + "A word means what it says.\n" * 10,
         "The sizes differ.\n\n| | One | Two |\n|---|---|---|\n| Size | 1 | 2 |\n",
         "The ferry left at 10:30 and came back in\n1999, when Mr. Roy sold it. Mr. Roy\nwas glad.",
@@ -187,6 +208,11 @@ def test_who_is_a_speaker(text, speakers):
 def test_only_the_pages_buttons_are_dropped(answer, kept):
     (document,) = read(f"You said:\nEdit\nChatGPT said:\n{answer}\n")
     assert turns(document) == [("You", "Edit"), ("ChatGPT", kept)]
+
+
+def test_a_file_that_is_named_as_subtitles_is_never_prose():
+    with pytest.raises(FormatError, match="no .srt file starts so"):
+        read("1\nIt rained.", "talk.srt")
 
 
 def test_naming_the_layout_overrules_a_doubt_and_loses_nothing():

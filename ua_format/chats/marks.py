@@ -59,6 +59,8 @@ def without_marks(text: str) -> str:
 
 def is_in_marks(text: str, start: int, end: int) -> bool:
     """Whether this stretch touches a mark, and holds no letter or digit outside one."""
+    if end - start > _LONGEST:
+        return False
     first = max(0, start - _LONGEST)
     near = [(first + a, first + b) for a, b in find_marks(text[first : end + _LONGEST])]
     edges = [start, *(edge for a, b in near if a < end and b > start for edge in (a, b)), end]

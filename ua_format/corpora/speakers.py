@@ -72,7 +72,7 @@ def may_be_name(name: str) -> bool:
     """False for "Note" and for "Here are three options"."""
     words = name.lower().split()
     is_clause = len(words) > 1 and not name.istitle() and not _CLAUSE_WORDS.isdisjoint(words)
-    is_cut = name.startswith("[") and "]" not in name
+    is_cut = (name.startswith("[") and "]" not in name) or (" (" in name and ")" not in name)
     return not (is_clause or is_cut or _ASIDE.fullmatch(name.strip()))
 
 

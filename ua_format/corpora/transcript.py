@@ -116,6 +116,11 @@ def _turn_labels(wholes: Sequence[str], inline: bool) -> tuple[int, dict[int, re
     return next(said, first), {n: labels[n] for n in names}
 
 
+def _speaker(label: re.Match[str]) -> str | None:
+    """WhisperX puts it in square brackets."""
+    return re.sub(r"^\[([^\[\]]+)\]$", r"\1", label["name"].strip()) or None
+
+
 def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], list[Message]]:
     wholes = [raw.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n") for raw in raw_lines]
     comments = list(
@@ -146,7 +151,7 @@ def _read(raw_lines: Sequence[str], first_line: int) -> tuple[str, list[_Line], 
         if match := labels.get(index):
             time = match["time"] or match["time_after"] or match["time_within"] or time
         if match or not turns:
-            turns.append((match["name"].strip() or None if match else asker, bare(time), []))
+            turns.append((_speaker(match) if match else asker, bare(time), []))
             length, time = 0, None
         cut = indent + match.end() if match else min(indent, margin + 2)
         line = _Line(first_line + index, whole[:cut], whole[cut:], len(turns) - 1, length)

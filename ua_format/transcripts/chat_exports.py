@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from dialcoref.ua_format.corpora.speakers import UNSPOKEN
 from dialcoref.ua_format.transcripts.json_items import first_in, importer, moment, pick
 from dialcoref.ua_format.transcripts.turns import Dialogue, Turn
 
@@ -27,7 +28,7 @@ def _chatgpt(items: list[Any]) -> Iterator[Dialogue]:
             role, content = message.get("author", {}).get("role"), message.get("content", {})
             is_hidden = (message.get("metadata") or {}).get("is_visually_hidden_from_conversation")
             if (
-                role in ("user", "assistant")
+                role not in (None, *UNSPOKEN)
                 and message.get("recipient", "all") == "all"
                 and not is_hidden
             ):

@@ -87,6 +87,9 @@ def _opens_json_lines(first: str) -> bool:
 
 def _json_layout(source: Input, format: str) -> str:
     layout = _recognised(source, registry.JSON_IMPORTERS) or format
+    if source.json is None and format == jsonl.NAME and not _opens_json_lines(source.filled[0]):
+        for number, line in enumerate(source.lines, 1):  # The broken line is the cause.
+            jsonl.load([base.content(line) or "{}"], number)
     if source.json is None or layout not in (format, "dialogue-list", "message-lines"):
         return layout
     is_several = layout == "dialogue-list" or (layout == jsonl.NAME and len(source.filled) > 1)
@@ -98,17 +101,12 @@ def _json_layout(source: Input, format: str) -> str:
 
 def _checked_transcript(source: Input) -> str:
     turns = [Turn(message.name, message.text) for message in transcript.messages_in(source.lines)]
-    named = sum(bool(turn.speaker) for turn in turns)
-    # A lone "Definitions:" far down a text makes no transcript of it.
-    is_heading = named == 1 < len(turns) and not speakers.is_bot(turns[1].speaker or "")
-    if is_heading and len(source.filled) > _TITLE_LINES:
-        doubts.check_prose(source)
-        return "prose"
-    if named:
+    has_speakers = any(turn.speaker for turn in turns)
+    if has_speakers and not doubts.is_article(turns, source):
         doubts.check_turns(turns, transcript.NAME, source)
-    else:
-        doubts.check_prose(source)
-    return transcript.NAME
+        return transcript.NAME
+    doubts.check_prose(source)
+    return "prose" if has_speakers else transcript.NAME
 
 
 def layout_of_whole(source: Input) -> str:

@@ -135,7 +135,8 @@ def _found(value: Any, path: str, near: str = "") -> tuple[str, list[tuple[_Plac
         whole for whole, _ in _paths([value]) if keys and _steps(whole)[-len(keys) :] == keys
     ]
     shared = {whole: (len(commonprefix([whole, near])), -whole.count("[]")) for whole in fitting}
-    best = [whole for whole in fitting if shared[whole] == max(shared.values())]
+    nearest = max(shared.values(), default=None)
+    best = [whole for whole in fitting if shared[whole] == nearest]
     if len(best) > 1:
         raise FormatError(
             f"{quoted(path)} may be {' or '.join(map(repr, best[:3]))}; give all of it"

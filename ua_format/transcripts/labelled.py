@@ -6,9 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 
-from dialcoref.ua_format.corpora import base, speakers
+from dialcoref.ua_format.corpora import speakers
 from dialcoref.ua_format.corpora.stamps import DATE, STAMP, TIME, bare
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.transcripts import doubts
@@ -16,6 +15,8 @@ from dialcoref.ua_format.transcripts.pasted import with_asker
 from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn, joined_cues
 
 _TITLE_LINES = 8
+_MOST_EVEN_SPEAKERS = 6
+"""More names than these that come equally often may as well be headings."""
 _NAME = r"(?P<name>[^\s:\[\]<>][^:\[\]<>\t]{0,59}?)"
 _ALONE = rf"(?:#{{1,6}} )?(?:\*\*)?{_NAME}(?:\*\*)?"
 _ONLY_TIME = re.compile(STAMP)
@@ -62,21 +63,6 @@ class _Layout:
         is_repeated = len(set(names)) < len(names) or len(names) == len(lines) > 1
         return is_repeated and len(names) >= self.least_share * (len(lines) - first)
 
-    def _opening(self, source: Input, lines: list[str], is_asked: bool) -> Iterator[Turn]:
-        """What stands above the first turn is a title, or must not be lost."""
-        filled = [text for line in lines if (text := line.strip())]
-        title = speakers.title_length(filled)
-        if is_asked:
-            title = min(title, len(list(takewhile(base.is_comment, filled))))
-        if said := filled[title:]:
-            if not (source.is_named or is_asked):
-                raise FormatError(
-                    f"read as {self.name}, nobody says {quoted(said[0])}, above the first turn. "
-                    f"Keep it as a turn without a speaker with --from {self.name}",
-                    doubts.line_of(said[0], source),
-                )
-            yield Turn(None, "\n".join(said))
-
     def turns(self, source: Input) -> Iterator[Turn]:
         turn, texts, time = None, list[str](), None
         for line in source.lines:
@@ -88,7 +74,8 @@ class _Layout:
                 if turn:
                     yield turn._replace(text="\n".join(texts))
                 else:
-                    yield from self._opening(source, texts, speakers.is_bot(fields.get("name", "")))
+                    is_asked = speakers.is_bot(fields.get("name", ""))
+                    yield from doubts.opening_turn(texts, self.name, source, is_asked)
                 turn = Turn(fields.get("name"), "", bare(fields.get("time") or time))
                 texts, time = [] if self.noise.fullmatch(said) else [said], None
             elif not (text and self.noise.fullmatch(text)):
@@ -144,7 +131,7 @@ NUMBERED_LINES = _layout(
 )
 OTTER = _layout(
     "otter",
-    rf"{_ALONE}(?:,|\s+[-–—|•])?\s+(?P<time>{STAMP})$",
+    rf"{_ALONE}(?:,|\s+[-–—|•·])?\s+(?P<time>{STAMP})$",
     r"Transcribed by .*|.{1,60} (?:started|stopped) transcription",
 )
 TIME_THEN_NAME = _layout("time-then-name", rf"(?P<time>{STAMP})(?:\s+[-–—|])?\s+{_ALONE}$")
@@ -172,12 +159,16 @@ def _names_alone(source: Input) -> Counter[str]:
 
 def _has_names_alone(source: Input) -> bool:
     names = _names_alone(source)
-    return len(names) > 1 and speakers.count_turns(source.filled) < names.total()
+    are_most = len(names) > 1 and speakers.count_turns(source.filled) < names.total()
+    return are_most and not doubts.are_headings(list(names.elements()), source)
 
 
 def _named_lines(source: Input) -> list[Dialogue]:
     names = _names_alone(source)
-    is_conversation = max(names.values(), default=0) > 1 or speakers.is_chatbot_paste(names)
+    most = max(names.values(), default=0)
+    is_conversation = most > max(
+        1, names.total() // _MOST_EVEN_SPEAKERS
+    ) or speakers.is_chatbot_paste(names)
     if not (is_conversation or source.is_named):
         raise FormatError(
             f"{quoted(', '.join(names))} may be speakers or headings. Choose with "

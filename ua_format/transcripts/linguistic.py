@@ -16,9 +16,9 @@ _CODE = re.compile(
 )
 # Its marks for disfluencies, overlaps, noises and the ends of units, and coders' remarks.
 _SWITCHBOARD_MARK = re.compile(
-    r"\{[A-Z] |<++[^<>]*+>+|\*.*|\(\(|\)\)|-?/|[{}\[\]+#]|(?<!\S)--?(?!\S)"
+    r"\{[A-Z]\s|<{1,3}[^<>]*+>+|\*.*|\(\(|\)\)|-?/|[{}\[\]+#]|(?<!\S)--?(?!\S)"
 )
-_UTTERANCE = re.compile(r"(?:\S{1,30}[ \t]+)?@*([AB])\.\d+(?: utt\d+)?:")
+_UTTERANCE = re.compile(r"(?:\S{1,30}\s+)?@*([AB])\.\d+(?:\sutt\d+)?:")
 _HEADER_LINES = 60
 
 

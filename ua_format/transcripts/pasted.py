@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from dialcoref.ua_format.corpora import base, speakers
+from dialcoref.ua_format.corpora import speakers
+from dialcoref.ua_format.transcripts import doubts
 from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn
 
 _OPENER = re.compile(
@@ -66,9 +68,7 @@ def _read(source: Input) -> list[Dialogue]:
     starts = [*openers, len(lines)]
     above = [line for line in _without_buttons(lines[: starts[0]]) if line]
     is_asked = any(speakers.is_bot(openers[first]["name"]) for first in starts[:-1][:1])
-    headings = next((n for n, line in enumerate(above) if not base.is_comment(line)), len(above))
-    opening = above[headings if is_asked else speakers.title_length(above) :]
-    turns = [Turn(None, "\n".join(opening))] if opening else []
+    turns = list(doubts.opening_turn(above, "web-chat", replace(source, is_named=True), is_asked))
     for (start, match), end in zip(openers.items(), starts[1:], strict=True):
         said = [match.string[match.end() :], *lines[start + 1 : end]]
         turns.append(Turn(match["name"], "\n".join(_without_buttons(said))))

@@ -36,7 +36,7 @@ def _label(speaker: Any) -> str | None:
 
 def _segments_key(item: dict[str, Any]) -> str | None:
     key = next((key for key in _SEGMENT_KEYS if isinstance(item.get(key), list)), None)
-    return key if key and pick(first_in(item, key), _TEXT_KEYS) is not None else None
+    return key if key and not first_in(item, key).keys().isdisjoint(_TEXT_KEYS) else None
 
 
 def _segments(item: dict[str, Any]) -> list[dict[str, Any]]:

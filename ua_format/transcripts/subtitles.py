@@ -6,11 +6,12 @@ import html
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from dialcoref.ua_format.chats.marks import without_marks
 from dialcoref.ua_format.corpora import speakers
 from dialcoref.ua_format.corpora.base import one_line
+from dialcoref.ua_format.transcripts import doubts
 from dialcoref.ua_format.transcripts.cues import TIMING, Cue, plain, read_cues, unrolled
 from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn, joined_cues
 
@@ -24,6 +25,7 @@ _UNNAMED = re.compile(
     r"(?:man|woman|boy|girl|child|narrator|reporter|announcer|host|both|all)(?: \d)?"
 )
 _IN_TURN = ("Speaker 1", "Speaker 2")
+_SIGNATURE = re.compile(r"WEBVTT(?:\s|$)", re.IGNORECASE)
 _OPENING_LINES = 8
 
 
@@ -107,9 +109,15 @@ def _turns(source: Input) -> Iterator[Turn]:
     return joined_cues(_voiced(cues)) if _VOICE.search(source.text) else _labelled(cues)
 
 
-def _read(source: Input) -> list[Dialogue]:
-    return [Dialogue(_turns(source))]
+def _read_srt(source: Input) -> list[Dialogue]:
+    """Unlike WebVTT it has no header."""
+    above = list(takewhile(lambda line: not TIMING.fullmatch(line), source.filled))
+    opening = doubts.opening_turn((line for line in above if not line.isdecimal()), "srt", source)
+    return [Dialogue([*opening, *_turns(source)])]
 
 
-WEBVTT = Importer(lambda source: source.filled[0].upper().startswith("WEBVTT"), _read)
-SRT = Importer(lambda source: any(map(TIMING.fullmatch, source.filled[:_OPENING_LINES])), _read)
+WEBVTT = Importer(
+    lambda source: bool(_SIGNATURE.match(source.filled[0])),
+    lambda source: [Dialogue(_turns(source))],
+)
+SRT = Importer(lambda source: any(map(TIMING.fullmatch, source.filled[:_OPENING_LINES])), _read_srt)

@@ -146,7 +146,7 @@ def _grid(source: Input) -> tuple[str, int, list[list[str]]] | None:
         body = rows[title:]
         is_even = len({len(row) for row in body}) == 1
         is_labelled = is_even and (
-            body[0][0].endswith(":") or (separator == "|" and speakers.label(body[0][0]))
+            body[0][0].endswith(":") or speakers.count_turns(row[0] for row in body) == len(body)
         )
         is_few = (separator == "|" and len(body) < 2) or not _is_title(source, rows[:title])
         if len(body) > title and is_even and (is_table or not (is_labelled or is_few)):

@@ -29,7 +29,7 @@ _IDENTIFIER = re.compile(r"\S*\d\S*")
 _PAUSES = ("sp", "sil", "spn", "#", "<p:>", "_", "+")
 # Praat's long and short texts hold the same strings and numbers, with or without labels.
 _PRAAT_VALUE = re.compile(
-    r'"(?P<text>[^"]*+(?>(?:""[^"]*+){0,1000}))"|!.*|\[\d*\]'
+    r'(?P<text>(?>(?:"[^"]*+"){1,1000}))|!.*|\[\d*\]'
     r"|(?<![\w.])(?P<number>-?\d{1,9}(?:\.\d*)?(?:[eE]-?\d\d?)?)(?![\w.])"
 )
 _LISTED_TIERS = 30
@@ -168,7 +168,7 @@ def _praat_tiers(text: str) -> Iterator[_Tier]:
         if match is None or match.lastgroup != kind:
             line = text.count("\n", 0, match.start() if match else len(text)) + 1
             raise FormatError(f"this is not a whole TextGrid: a {kind} is missing", line)
-        return match[kind].replace('""', '"')
+        return match[kind][1:-1].replace('""', '"') if kind == "text" else match[kind]
 
     def number() -> float:
         return float(take("number"))
