@@ -40,7 +40,7 @@ READABLE = (*FORMATS, *IMPORTERS)
 _COLUMN_FORMATS = (conll_ua.NAME, corefud.NAME, conll2012.NAME)
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _PIECE = re.compile(r"[^\W_]+|\S")
-_PIECES_A_WORD = 4
+_PIECES_A_WORD, _SHORT_LINE = 4, 10
 
 
 def _lines(stream: IO[bytes]) -> Iterator[str]:
@@ -64,12 +64,24 @@ def _opening(lines: Iterator[str]) -> list[str]:
     return opening
 
 
+def _whole(lines: Iterator[str], max_words: int | None) -> list[str]:
+    """A line costs some hundred bytes, however short. No export of several dialogues has such."""
+    whole, characters = [], 0
+    for line in lines:
+        whole.append(line)
+        characters += len(line)
+        if max_words and len(whole) > max(max_words * _PIECES_A_WORD, characters / _SHORT_LINE):
+            raise TooLongError(f"a document has more than {max_words} words")
+    return whole
+
+
 def _examined(
     lines: Iterator[str],
     name: str,
     format: str | None,
     columns: Columns,
     beside: Beside | None = None,
+    max_words: int | None = None,
 ) -> tuple[str, Iterable[str], Input | None]:
     """The file's layout and its lines; and all of it, if an importer is to read it."""
     if format and format not in READABLE:
@@ -78,9 +90,11 @@ def _examined(
     layout = format or (None if any(columns) else streamed_format(opening))
     if layout in FORMATS:
         return layout, chain(opening, lines), None
-    whole = [*opening, *lines]
+    whole = _whole(chain(opening, lines), max_words)
     stripped = [line.lstrip(base.BYTE_ORDER_MARK).rstrip("\r\n") for line in whole]
-    source = Input(stripped, PurePath(name).suffix.lower(), columns, bool(format), beside)
+    source = Input(
+        stripped, PurePath(name).suffix.lower(), columns, bool(format), beside, max_words=max_words
+    )
     if not source.filled:
         raise FormatError("the file is empty")
     layout = layout or layout_of_whole(source)
@@ -109,7 +123,7 @@ def _check_size(block: Sequence[str], format: str, most_words: int, line: int) -
         pieces = chain.from_iterable(map(_PIECE.finditer, block))
         most = most_words * _PIECES_A_WORD
         is_over = sum(map(len, block)) > most and next(islice(pieces, most, None), None) is not None
-    if is_over:
+    if is_over or len(block) > most_words * _PIECES_A_WORD:  # A blank line costs as a word does.
         raise TooLongError(f"a document has more than {most_words} words", line)
 
 
@@ -200,10 +214,11 @@ def read_stream(
             layout, found = slack.NAME, slack.read_zip(io.BytesIO(buffered.read()))
             documents = _imported(found, layout, name, max_words)
         else:
-            layout, lines, source = _examined(_lines(buffered), name, format, columns, beside)
+            layout, lines, source = _examined(
+                _lines(buffered), name, format, columns, beside, max_words
+            )
             if source:
-                dialogues = IMPORTERS[layout].read(replace(source, max_words=max_words))
-                documents = _imported(dialogues, layout, name, max_words)
+                documents = _imported(IMPORTERS[layout].read(source), layout, name, max_words)
             else:
                 documents = _parsed(lines, layout, name, max_words)
         yield from _with_a_turn(documents, layout, bool(format))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dialcoref.model.engine.given import with_mentions
-from dialcoref.service.batch.folders import inputs_in, is_folder, without_strays
+from dialcoref.service.batch.folders import files_of, inputs_in, is_folder, without_strays
 from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError
@@ -113,7 +113,7 @@ def plan_files(
             ]
     tasks = list(dict.fromkeys(tasks))
 
-    sources = {_identity(task.source) for task in tasks if task.source.exists()}
+    sources = {_identity(file) for task in tasks for file in files_of(task.source) if file.exists()}
     writers: dict[Path, Path] = {}
     for task in tasks:
         for written in (task.target, *[brat_text(task.target)] * (task.format == brat.NAME)):

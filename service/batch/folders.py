@@ -20,8 +20,15 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and not slack.is_export(path)
 
 
+def files_of(path: Path) -> list[Path]:
+    """All that is read for an input."""
+    if path.is_dir():
+        return [path, *path.glob("*.json"), *path.glob("*/*.json")]
+    return [path, *[brat_text(path)] * (path.suffix == ".ann" and brat_text(path).is_file())]
+
+
 def has_several_files(path: Path) -> bool:
-    return path.is_dir() or (path.suffix == ".ann" and brat_text(path).is_file())
+    return len(files_of(path)) > 1
 
 
 def inputs_in(folder: Path) -> Iterator[Path]:

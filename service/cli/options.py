@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from dialcoref.service.batch.folders import files_of
 from dialcoref.ua_format.reading import READABLE
 from dialcoref.ua_format.writing import EXTENSIONS
 
@@ -72,5 +73,6 @@ def model_choice(*settings: Any) -> ModelChoice:
 
 
 def refuse_overwriting(output: Path, *inputs: Path) -> None:
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+    files = (file for path in inputs for file in files_of(path))
+    if output.exists() and any(file.exists() and output.samefile(file) for file in files):
         raise typer.BadParameter("it is the input; choose another path", param_hint="--output")

@@ -29,6 +29,32 @@ def test_a_slack_export_is_annotated_as_one_input(tmp_path):
     assert [d.id for d in read_documents(tmp_path / "out/team.jsonl")] == ["garden", "shed"]
 
 
+def test_brats_two_files_are_one_input_and_neither_is_overwritten(tmp_path):
+    write_documents(read_documents(EXAMPLE), tmp_path / "a.ann")
+    (report,) = json.loads(run("inspect", tmp_path, "--json").stdout)
+    assert report["layout"] == "brat"
+    for command in ("convert", "view"):
+        assert (
+            "input" in run(command, tmp_path / "a.ann", "-o", tmp_path / "a.txt", status=2).stderr
+        )
+
+
+def test_a_server_gets_a_slack_folder_as_one_file(tmp_path, cluster):
+    server, _ = cluster.serve(), cluster.worker()
+    run(
+        "annotate",
+        slack_export(tmp_path / "team"),
+        "-o",
+        tmp_path / "a.jsonl",
+        "--server",
+        server.url,
+    )
+    assert [(d.id, bool(d.entities)) for d in read_documents(tmp_path / "a.jsonl")][0] == (
+        "garden",
+        True,
+    )
+
+
 def test_score_and_compare_take_folders(tmp_path):
     documents = list(read_documents(EXAMPLE))
     poorer = [document.with_entities(document.entities[1:]) for document in documents]

@@ -78,6 +78,13 @@ def test_a_telegram_account_is_a_document_a_chat():
     assert (document.id, turns(document)) == ("Club", [("user7", "Hi")])
 
 
-def test_an_imported_dialogue_past_the_limit_is_refused():
+@pytest.mark.parametrize("content", [b"<al> " + b"so " * 11, b"<al> so" + b"\n" * 50])
+def test_an_imported_dialogue_past_the_limit_is_refused(content):
     with pytest.raises(TooLongError):
-        list(read_stream(io.BytesIO(b"<al> " + b"so " * 11), "a", max_words=10))
+        list(read_stream(io.BytesIO(content), "a", max_words=10))
+
+
+def test_a_name_is_one_speaker_however_it_is_encoded_but_has_a_limit():
+    assert turns(read("<Zo\xeb> Hi\n<ZOE\u0308> Yo\n")[0]) == [("Zoë", "Hi"), ("Zoë", "Yo")]
+    with pytest.raises(FormatError, match="too long for a speaker's name"):
+        read(f"speaker,text\n{'a' * 2000},Hi\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from dataclasses import replace
 from typing import Any
 
@@ -10,18 +11,23 @@ from dialcoref.ua_format.chats.messages import as_messages, build_document
 from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.corpora.base import one_line
 from dialcoref.ua_format.document import UNTITLED, Document, Source
-from dialcoref.ua_format.errors import TooLongError
+from dialcoref.ua_format.errors import FormatError, TooLongError, quoted
 from dialcoref.ua_format.transcripts.turns import Dialogue, Found
+
+_LONGEST_NAME = 1000
 
 
 def _chat_log(dialogue: Dialogue) -> dict[str, Any]:
-    """Names that differ only in letter case are one speaker."""
+    """Names that differ only in letter case or Unicode form are one speaker."""
     spellings: dict[str, str] = {}
     key, messages = "role" if dialogue.has_roles else "name", []
     for speaker, text, time in dialogue.turns:
         if text.strip():
+            if len(speaker or "") > _LONGEST_NAME:  # It would be copied for each turn.
+                raise FormatError(f"{quoted(speaker or '')} is too long for a speaker's name")
             name = one_line(speaker or "")
-            message = {key: spellings.setdefault(name.lower(), name), "time": time}
+            same = unicodedata.normalize("NFKC", name).lower()
+            message = {key: spellings.setdefault(same, name), "time": time}
             messages.append({k: v for k, v in message.items() if v} | {"content": text.strip()})
     return {"id": None if dialogue.id is None else str(dialogue.id), "messages": messages}
 

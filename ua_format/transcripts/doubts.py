@@ -70,7 +70,8 @@ _INTERJECTIONS = frozenset(
     maybe sometimes also first next""".split()
 )
 _ODD_NAME = re.compile(
-    rf"(?:- )?{_FIELD}$|\d+\s+\w|[AP]M,|.* wrote$|.*(?:\d[.:,/]\d|[|=;<>]|\d\s+\d)|.*[,\[].*\d|.* [a-z]+[.?!]$"
+    rf"(?:- )?{_FIELD}$|\d+\s+\w|[AP]M,|.* wrote$"
+    r"|.*(?:\d[.:,/]\d|[|=;<>]|\d\s+\d)|.*[,\[].*\d|.* [a-z]+[.?!]$"
 )
 _NEVER_PROSE = frozenset(".srt .vtt .sbv .ass .eaf .textgrid .stm .ctm .cha .utt .xml".split())
 _SERIAL_NAME = re.compile(r".*\d{3}|\W*\d+\W|(?i:line|turn|utt|seg|item|row|cue|msg|message)\D*\d")

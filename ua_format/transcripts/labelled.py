@@ -17,6 +17,8 @@ from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Tur
 _TITLE_LINES = 8
 _MOST_EVEN_SPEAKERS = 6
 """More names than these that come equally often may as well be headings."""
+# Each length of name is tried against the spaces after it, so those are possessive and bounded.
+_LONGEST_OPENER = 500
 _NAME = r"(?P<name>[^\s:\[\]<>][^:\[\]<>\t]{0,59}?)"
 _ALONE = rf"(?:#{{1,6}} )?(?:\*\*)?{_NAME}(?:\*\*)?"
 _ONLY_TIME = re.compile(STAMP)
@@ -36,7 +38,9 @@ class _Layout:
     """No other layout has such lines, however the rest of the file looks."""
 
     def match(self, line: str) -> re.Match[str] | None:
-        match = self.opener.match(line.translate(_INVISIBLE))
+        match = self.opener.match(line.translate(_INVISIBLE), 0, _LONGEST_OPENER)
+        if match and match.end() == _LONGEST_OPENER:
+            return None
         if not match or not (name := match.groupdict().get("name")):
             return match
         is_alone = match.end() == len(match.string) and not match[0].endswith(":")
@@ -108,7 +112,7 @@ WHATSAPP = _layout(
 )
 ZOOM_CHAT = _layout(
     "zoom-chat",
-    rf"(?P<time>{STAMP})\s+(?i:from)\s+{_NAME}(?:\s+(?i:to)\s++[^:]{{1,80}}?)?\s*:\s*",
+    rf"(?P<time>{STAMP})\s+(?i:from)\s+{_NAME}(?:\s++(?i:to)\s++[^:]{{1,80}}?)?\s*+:\s*",
     is_telling=True,
 )
 IRC = _layout(
@@ -126,12 +130,12 @@ ZOOM_CAPTIONS = _layout(
 )
 NUMBERED_LINES = _layout(
     "numbered-lines",
-    rf"#?\d{{1,6}}[.):]?\s+(?:(?P<time>{STAMP})\s+)?{_NAME}\s*:\s*",
+    rf"#?\d{{1,6}}[.):]?\s+(?:(?P<time>{STAMP})\s+)?{_NAME}\s*+:\s*",
     least_share=0.3,
 )
 OTTER = _layout(
     "otter",
-    rf"{_ALONE}(?:,|\s+[-–—|•·])?\s+(?P<time>{STAMP})$",
+    rf"{_ALONE}(?:,|\s++[-–—|•·])?\s++(?P<time>{STAMP})$",
     r"Transcribed by .*|.{1,60} (?:started|stopped) transcription",
 )
 TIME_THEN_NAME = _layout("time-then-name", rf"(?P<time>{STAMP})(?:\s+[-–—|])?\s+{_ALONE}$")
