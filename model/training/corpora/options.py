@@ -22,6 +22,14 @@ class ResolverCorpus(DocumentCorpus, frozen=True, tag="coreference"):
     """Only some mentions are marked, so an unmarked span teaches nothing about mentions."""
     every_pronoun: bool = True
     """Whether a partial corpus marks each pronoun that has an antecedent."""
+    split_antecedents: bool = True
+    """Whether it marks the members of plurals. If not, it teaches nothing about them."""
+    labels: str | None = None
+    """A glob pattern for files of word offsets, which annotate some of its documents."""
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (*self.files, *filter(None, [self.labels]))
 
 
 class SyntaxCorpus(ResolverCorpus, frozen=True, tag="syntax"):

@@ -6,6 +6,7 @@ import gzip
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from random import Random
@@ -15,7 +16,13 @@ from dialcoref.model.errors import ModelError
 from dialcoref.model.training.corpora import contrasts
 from dialcoref.model.training.corpora.arrau_style import in_arrau_style
 from dialcoref.model.training.corpora.gum import read_gumbridge, with_layers
-from dialcoref.model.training.corpora.options import DocumentCorpus, LayerCorpus, SyntaxCorpus
+from dialcoref.model.training.corpora.labels import labelled
+from dialcoref.model.training.corpora.options import (
+    DocumentCorpus,
+    LayerCorpus,
+    ResolverCorpus,
+    SyntaxCorpus,
+)
 from dialcoref.model.training.corpora.trees import ParsedDocument, read_treebank
 from dialcoref.model.training.files import is_chosen, matching_files
 from dialcoref.ua_format.document import Document
@@ -49,6 +56,12 @@ def _with_bridges(document: Document, files: Iterable[Path]) -> Document:
 def read_corpus(name: str, corpus: DocumentCorpus, data: Path) -> list[Document]:
     paths = matching_files(name, corpus.files, data)
     documents = [document for path in paths for document in _read(path, corpus)]
+    if isinstance(corpus, ResolverCorpus) and corpus.labels:
+        files, is_wanted = (
+            matching_files(name, [corpus.labels], data),
+            partial(is_chosen, corpus=corpus),
+        )
+        documents = [marked for file in files for marked in labelled(documents, file, is_wanted)]
     if isinstance(corpus, LayerCorpus) and corpus.gumbridge:
         files = matching_files(name, [corpus.gumbridge], data)
         documents = [

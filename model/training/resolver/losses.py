@@ -165,7 +165,7 @@ def _link_loss(
     member_loss = functional.binary_cross_entropy_with_logits(
         logits.members,
         tensor(is_member).gather(1, shortlist).float(),
-        weight=(listed & ~anaphoric[:, None]).float(),
+        weight=(listed & ~anaphoric[:, None]).float() * visit.corpus.split_antecedents,
         pos_weight=logits.members.new_tensor(_TRUE_MEMBER_WEIGHT),
         reduction="sum",
     )

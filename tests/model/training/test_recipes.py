@@ -1,19 +1,79 @@
 import re
+from dataclasses import replace
 
 import msgspec
 import pytest
 
-from dialcoref import ModelError, read_documents
+from dialcoref import (
+    Entity,
+    FormatError,
+    ModelError,
+    from_messages,
+    read_documents,
+    write_documents,
+)
+from dialcoref.model.training.corpora.labels import labels_of
 from dialcoref.model.training.corpora.options import ResolverCorpus
 from dialcoref.model.training.corpora.reading import read_corpus
+from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import RECIPES, load_recipe
 from dialcoref.model.training.rewriting.pairs import read_chats
+from dialcoref.model.training.steps import Given, in_order
+from tests.support import chat
 
 SHIPPED = [
     path.relative_to(RECIPES).with_suffix("").as_posix()
     for path in sorted(RECIPES.rglob("*.toml"))
     if path.parent.name != "shared"
 ]
+
+RELEASED = """base base-calibration base-layers base-more base-rewriter base-rewriter-calibration
+    base-rewriter-more calibrate fine-tune fine-tune-rewriter large own-layers paper small
+    small-calibration small-layers small-more small-rewriter small-rewriter-calibration
+    small-rewriter-more small-rewriter-moved ablations/mixed ablations/no-singletons
+    ablations/no-speakers ablations/reference extensions/attended-antecedent extensions/attention
+    extensions/cluster-merging extensions/cluster-merging-easy-first extensions/cluster-merging-mean
+    extensions/encoder extensions/entity-equalization extensions/plain extensions/roles
+    extensions/span-clustering extensions/syntax""".split()
+
+EVERY_RELEASED_KEY = """
+name = "own"
+start_from = "base"
+seed = 2
+min_confidence = 0.5
+decoding = { singletons = false }
+
+[[stages]]
+name = "only"
+train = { own = 1 }
+epochs = 2
+dev = ["own"]
+encoder_rate = 1e-4
+head_rate = 1e-4
+step_subwords = 100
+casual_share = 0
+int8 = true
+start_from = []
+copy_scheme = {}
+
+[corpora.own]
+files = ["*"]
+scheme = "gum"
+documents = ["a*"]
+exclude = ["b"]
+partial = true
+every_pronoun = false
+arrau_style = true
+teacher = "base"
+max_words = 10
+from_trees = true
+gumbridge = "*.tsv"
+layout = "marked"
+restorable = true
+digression_share = 0.5
+digression_from = "own"
+spelt_out_share = 0.5
+"""
 
 GUM_STYLE = """\
 # newdoc id = one
@@ -49,7 +109,7 @@ def runs_of_words(words):
 
 def texts(corpus, data):
     if corpus.teaches == "rewriting":
-        return [[chat.history(len(chat.messages))] for chat in read_chats("", corpus, data)]
+        return [[own.history(len(own.messages))] for own in read_chats("", corpus, data)]
     choice = ResolverCorpus(corpus.files, corpus.documents, corpus.exclude, teacher="any")
     return [document.words for document in read_corpus("", choice, data)]
 
@@ -66,10 +126,76 @@ def test_no_shipped_recipe_trains_on_a_held_out_document(data):
     paths += [path for path in data.glob("gum/dep/*.conllu") if path.stem in gum_held_out]
     held_out = [document.words for path in paths for document in read_documents(path)]
     dev = load_recipe("base").corpora | load_recipe("base-rewriter").corpora
-    for name in ("ami-dev", "cast-2020", "cast-2021", "own-dev", "own-test"):
+    for name in ("ami-dev", "mmc-dev", "cast-2020", "cast-2021", "own-dev", "own-test"):
         held_out += texts(dev[name], data)
     runs = list(filter(None, map(runs_of_words, held_out)))
     assert len(runs) > 200 and max(len(own & trained) / len(own) for own in runs) < 0.4
+
+
+@pytest.mark.parametrize("name", ["large", "base", "small"])
+def test_a_models_recipe_reads_no_shipped_model_and_ends_on_peoples_annotation(
+    data, tmp_path, name
+):
+    recipe = load_recipe(name)
+    parts = Pipeline([recipe], data, tmp_path).model
+    steps = in_order(map(parts.needed, ("resolver", "layers", "calibration")))
+    assert not any(isinstance(read, Given) for step in steps for read in step.inputs)
+    assert ("large:resolver" in [step.name for step in steps]) == (name != "large")
+    *earlier, last = (s for s in recipe.stages_of("resolver") if s.train)
+    assert not any(recipe.corpora[n].teacher or recipe.corpora[n].labels for n in last.train)
+    assert "edited-ami" in earlier[-1].train and "mmc-dev" in last.dev
+
+
+@pytest.mark.parametrize(("name", "documents"), [("ami", 24), ("persuasion", 26)])
+def test_the_post_edited_labels_fit_the_words_as_they_are_split_today(data, name, documents):
+    corpus = load_recipe("large").corpora[f"edited-{name}"]
+    found = read_corpus(name, corpus, data)
+    assert len(found) == documents and not corpus.split_antecedents
+
+
+def test_labels_are_put_on_their_text_and_on_no_other(tmp_path):
+    text = from_messages(chat("It rains on the van.", "Wash it."), id="van")
+    marked = from_messages(
+        chat(("PM", "It rains on the van."), ("B", "Wash it.")), id="van"
+    ).with_entities([Entity("0", ((3, 5), (7, 8))), Entity("1", ((0, 1),), referring=False)])
+    (tmp_path / "labels.jsonl").write_bytes(msgspec.json.encode(labels_of(marked, text)))
+    corpus = ResolverCorpus(("text.jsonl",), labels="labels.jsonl")
+    write_documents([replace(text, id="unlabelled"), text], tmp_path / "text.jsonl")
+    assert read_corpus("own", corpus, tmp_path) == [marked]
+    write_documents(
+        [from_messages(chat("It snows on the van.", "Wash it."), id="van")], tmp_path / "text.jsonl"
+    )
+    with pytest.raises(FormatError, match=r"labels\.jsonl, line 1: .* words that were labelled"):
+        read_corpus("own", corpus, tmp_path)
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_name_is_still_a_recipe(tmp_path, name):
+    (tmp_path / "r.toml").write_text(f'extends = "{name}"')
+    assert load_recipe(name) == load_recipe(str(tmp_path / "r.toml"))
+
+
+@pytest.mark.parametrize("name", ["large", "base", "small"])
+def test_a_file_that_extends_a_model_finds_the_corpora_that_it_was_written_for(name):
+    assert load_recipe(f"released/{name}").corpora.items() <= load_recipe(name).corpora.items()
+
+
+@pytest.mark.parametrize("teaches", ["coreference", "syntax", "roles", "layers", "rewriting"])
+def test_a_corpus_may_still_have_the_options_of_every_task(tmp_path, teaches):
+    layers = '["heads"]' if teaches == "layers" else "[]"
+    (tmp_path / "r.toml").write_text(
+        f'{EVERY_RELEASED_KEY}teaches = "{teaches}"\nlayers = {layers}'
+    )
+    corpus = load_recipe(str(tmp_path / "r.toml")).corpora["own"]
+    assert (corpus.teaches, corpus.exclude) == (teaches, ("b",))
+
+
+def test_included_stages_follow_a_recipes_own_and_are_replaced_with_them(tmp_path):
+    (tmp_path / "a.toml").write_text('extends = "fine-tune"\ninclude = ["shared/layers"]\nseed = 5')
+    (tmp_path / "b.toml").write_text('extends = "a.toml"\nstages = [{ name = "b", dev = ["dev"] }]')
+    a, b = (load_recipe(str(tmp_path / f"{name}.toml")) for name in "ab")
+    assert a.stages == load_recipe("fine-tune").stages + load_recipe("base-layers").stages
+    assert a.seed == 5 and [stage.name for stage in b.stages] == ["b"]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +229,11 @@ def test_a_recipe_extends_the_file_beside_it(tmp_path):
         ("\nstart_from", '\nextends = "bass"\nstart_from', "'bass' is neither"),
         ("[corpora.train]", '[corpora.train]\nlike = "dev"', "not above it"),
         ("[corpora.train]", '[corpora.train]\nteacher = "self"', "first stage"),
+        ("[corpora.train]", '[corpora.train]\nlayers = ["heads"]', "unknown field `layers`"),
+        ("[corpora.train]", '[corpora.train]\nteaches = "layers"', "needs `layers`"),
+        ("[corpora.train]", '[corpora.train]\nteaches = "rewriting"', "not several"),
+        ("[corpora.train]", '[corpora.train]\nteaches = "parsing"', "'parsing'"),
+        ("[[stages]]", '[[stages]]\nname = "c"\ndev = ["dev"]\n[[stages]]', "must be the last"),
     ],
 )
 def test_a_bad_recipe_names_its_fault(tmp_path, old, new, message):

@@ -95,24 +95,32 @@ def test_a_student_is_drawn_to_its_teachers_probabilities_without_annotation(tmp
     assert has_fallen(losses(student, until="only")["only"], to=0.8)
 
 
-@pytest.mark.parametrize("every_pronoun", [True, False])
-def test_an_unmarked_pronoun_is_unlearned_only_where_all_are_marked(tmp_path, every_pronoun):
-    write_documents([VAN.with_entities([Entity("1", ((0, 1), (9, 10)))])], tmp_path / "own.conllua")
-    recipe = tiny_recipe(replace(OWN, partial=True, every_pronoun=every_pronoun))
-    recipe = replace(recipe, architecture=None, start_from="small")
-    run = first_run(pipeline(recipe, tmp_path), "resolver")
-    scores, chosen = run.network.links.scores, []
+def link_gradients(folder, **options):
+    """By `small`'s scores, with only the people marked. A positive one lowers its score."""
+    write_documents([VAN.with_entities([Entity("1", ((0, 1), (9, 10)))])], folder / "own.conllua")
+    recipe = replace(tiny_recipe(replace(OWN, **options)), architecture=None, start_from="small")
+    run = first_run(pipeline(recipe, folder), "resolver")
+    scores, kept = run.network.links.scores, []
 
     def keeping(pairs):
-        chosen.append(scores(pairs))
-        chosen[0].links.retain_grad()
-        return chosen[0]
+        kept.append(scores(pairs))
+        return kept[0]
 
     run.network.links.scores = keeping
-    run.loss().backward()
-    # The rows are "Maria", "the van", "It" and "she". A positive gradient lowers a link.
-    _, van, it, _ = chosen[0].links.grad
+    loss = run.loss()
+    return kept[0]._make(torch.autograd.grad(loss, kept[0]))
+
+
+@pytest.mark.parametrize("every_pronoun", [True, False])
+def test_an_unmarked_pronoun_is_unlearned_only_where_all_are_marked(tmp_path, every_pronoun):
+    # The rows are "Maria", "the van", "It" and "she".
+    _, van, it, _ = link_gradients(tmp_path, partial=True, every_pronoun=every_pronoun).links
     assert (it.sum() > 0) == every_pronoun and not van.any()
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_members_of_plurals_are_unlearned_only_where_they_are_marked(tmp_path, marked):
+    assert link_gradients(tmp_path, split_antecedents=marked).members.any() == marked
 
 
 def test_the_papers_recipe_runs_on_stand_in_files(tmp_path):

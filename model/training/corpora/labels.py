@@ -1,0 +1,74 @@
+"""Annotation that is kept apart from its text, as word offsets keyed by document."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from dialcoref.ua_format.document import Document, Entity, Span
+from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.reading import read_json_lines
+
+
+class Labels(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    id: str
+    words_sha256: str
+    """The start of it, by which a text that is split otherwise is known."""
+    entities: list[tuple[Span, ...]]
+    non_referring: list[Span] = []
+    speakers: dict[str, str] = {}
+    """Names in place of the text's."""
+
+
+def _words_sha256(document: Document) -> str:
+    return hashlib.sha256("\n".join(document.words).encode()).hexdigest()[:16]
+
+
+def labels_of(marked: Document, text: Document) -> Labels:
+    """What makes `marked` of `text`, which has the same words and sentences."""
+    pairs = zip(text.sentences, marked.sentences, strict=True)
+    names = {a.speaker: b.speaker for a, b in pairs if a.speaker and b.speaker}
+    return Labels(
+        text.id,
+        _words_sha256(marked),
+        [entity.spans for entity in marked.entities if entity.referring],
+        [span for entity in marked.entities if not entity.referring for span in entity.spans],
+        {own: other for own, other in names.items() if own != other},
+    )
+
+
+def _marked(text: Document, labels: Labels) -> Document:
+    found = [(spans, True) for spans in labels.entities]
+    found += [((span,), False) for span in labels.non_referring]
+    entities = (Entity(str(n), spans, referring=refers) for n, (spans, refers) in enumerate(found))
+    sentences = (
+        replace(s, speaker=labels.speakers.get(s.speaker or "", s.speaker)) for s in text.sentences
+    )
+    return replace(text, sentences=tuple(sentences)).with_entities(entities)
+
+
+def labelled(
+    texts: Iterable[Document], path: Path, is_wanted: Callable[[str], bool]
+) -> Iterator[Document]:
+    """Those of the texts that this file has labels for."""
+    by_id = {text.id: text for text in texts}
+    for line, value in read_json_lines(path):
+        try:
+            labels = msgspec.convert(value, Labels)
+        except msgspec.ValidationError as error:
+            raise FormatError(str(error).replace("`$.", "`"), line, str(path)) from None
+        if not is_wanted(labels.id):
+            continue
+        text = by_id.get(labels.id)
+        if not text or _words_sha256(text) != labels.words_sha256:
+            raise FormatError(
+                f"the corpus' files have no document {quoted(labels.id)} with the words that were "
+                "labelled; `exclude` can leave it out",
+                line,
+                str(path),
+            )
+        yield _marked(text, labels)
