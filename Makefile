@@ -1,15 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools results rewriting ablations extensions faults fuzz endurance
+.PHONY: demo quick test lint tools results rewriting ablations extensions faults fuzz endurance
 
 demo: .venv/installed
 	$(BIN)/dialcoref resolve examples/map.txt
 	$(BIN)/dialcoref annotate examples/shop.conllua -o out/shop.conllua
 	$(BIN)/dialcoref score examples/shop.conllua out/shop.conllua
 
+# A file's tests stay with one worker, since they share servers and models.
+PYTEST = $(BIN)/python -m pytest -n $(WORKERS) --dist loadfile
+WORKERS ?= 2
+
+quick: .venv/installed-dev
+	$(PYTEST) --quick -r fE
+
 test: .venv/installed-dev tools
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -16,6 +16,7 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+pytest_plugins = ["tests.quick"]
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -131,9 +132,24 @@ def test_light_commands_load_no_runtime(arguments):
 
 
 def test_bench_reports_every_figure():
+    started = time.monotonic()
     report = json.loads(run("bench", EXAMPLE, "--requests", 2, "--json", *RULES).stdout)
-    assert report["words"] == sum(len(document.words) for document in read_documents(EXAMPLE))
-    assert {"late_turn_p95_ms", "requests_per_second_32", "peak_mb"} <= report.keys()
+    seconds = time.monotonic() - started
+    words = sum(len(document.words) for document in read_documents(EXAMPLE))
+    known = [
+        report.pop(name) for name in ("model", "device", "precision", "words", "encoder_share")
+    ]
+    assert known == ["salience", "cpu", None, words, 0]
+    # The bounds follow from the units and the run's own length, on a machine of any speed.
+    for timed in ("early_turn", "late_turn", "rewrite"):
+        assert 0 < report.pop(f"{timed}_p50_ms") < report.pop(f"{timed}_p95_ms") < 1000 * seconds
+    for clients in (1, 8, 32):
+        assert report.pop(f"requests_per_second_{clients}") > 2 / seconds
+        assert 10 < report.pop(f"server_mb_after_{clients}") < 1000
+    assert 10 < report.pop("peak_mb") < 1000 and 0 < report.pop("start_up_seconds") < seconds
+    assert report.pop("words_per_second") > words / seconds
+    assert report.keys() == {"time_at_ten_times_the_length", "rewrite_time_over_resolve"}
+    assert all(ratio > 0 for ratio in report.values())
 
 
 CALL = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Zoë>The café shut. Sell it.\n"

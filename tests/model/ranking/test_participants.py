@@ -5,6 +5,8 @@ import pytest
 from dialcoref import Resolver, from_messages
 from dialcoref.model.english.contrast import contrast, telling_words
 from dialcoref.model.english.quotations import quoted_words
+from dialcoref.model.ranking import ranker
+from dialcoref.model.ranking.decoding import link_mentions
 from tests.support import chat
 
 
@@ -95,17 +97,36 @@ def test_contrasts(one, other, differ):
     assert contrast(*words) == contrast(*reversed(words)) == differ
 
 
+def entities_of(resolver, first, second):
+    turns = f"Tell me about {first}.", "Sure, one moment.", f"Now tell me about {second}."
+    document = resolver.resolve(chat(*turns))
+    return [[document.text(span) for span in entity.spans] for entity in document.entities]
+
+
 @pytest.mark.parametrize(
-    ("first", "second"),
+    ("first", "second", "differ"),
     [
-        ("chef Bruno", "chef Anton"),
-        ("the old invoice", "the new invoice"),
-        ("gate 4", "gate 9"),
-        ("the wooden ladder", "the metal ladder"),
+        ("chef Bruno", "chef Anton", True),
+        ("the old invoice", "the new invoice", True),
+        ("gate 4", "gate 9", True),
+        ("the old invoice", "the blue kettle", False),
     ],
 )
-def test_what_is_told_apart_stays_apart(each_resolver, first, second):
-    turns = f"Tell me about {first}.", "Sure, one moment.", f"Now tell me about {second}."
-    document = each_resolver.resolve(chat(*turns))
-    texts = [[document.text(span) for span in entity.spans] for entity in document.entities]
-    assert [first] in texts and [second] in texts
+def test_what_is_told_apart_stays_apart_however_sure_the_network_is(
+    each_resolver, monkeypatch, first, second, differ
+):
+    def sure_of_the_link(table, ranking, decoding, participants, voices, words):
+        texts = [" ".join(words[start:end]) for start, end in table[["start", "end"]].tolist()]
+        logits, row = ranking.link_logits.copy(), texts.index(second)
+        logits[row, ranking.shortlist[row] == texts.index(first)] = 50
+        ranking = ranking._replace(link_logits=logits)
+        return link_mentions(table, ranking, decoding, participants, voices, words)
+
+    monkeypatch.setattr(ranker, "link_mentions", sure_of_the_link)
+    texts = entities_of(each_resolver, first, second)
+    assert ([first] in texts and [second] in texts) if differ else ([first, second] in texts)
+
+
+def test_the_network_keeps_two_materials_apart(each_resolver):
+    texts = entities_of(each_resolver, "the wooden ladder", "the metal ladder")
+    assert ["the wooden ladder"] in texts and ["the metal ladder"] in texts

@@ -3,11 +3,12 @@ from random import Random
 
 import pytest
 
-from dialcoref import Resolver, read_documents, write_documents
+from dialcoref import ModelError, Resolver, write_documents
 from dialcoref.model.engine.findings import Finding
 from dialcoref.model.ranking.decoding import calibrated
+from dialcoref.model.training.recipe import load_chain
 from dialcoref.model.training.resolver.calibration import Judged, calibration_error, fit, judged
-from tests.support import ROOT, run
+from tests.model.training.tiny import DIALOGUES, pipeline
 from tests.ua_format.test_scoring import KEY, WRONG
 
 
@@ -43,20 +44,15 @@ def test_a_mention_is_judged_by_its_link_and_a_partial_key_judges_no_first_one()
     assert [m.is_right for m in judged(KEY, sure, partial=True)] == [True, False, False, True]
 
 
-def calibrate_small(folder, documents, status=0):
-    (folder / "dev").mkdir()
+def calibrate_small(folder, documents):
     write_documents(documents, folder / "dev/own.conllua")
-    (folder / "own.toml").write_text('extends = "calibrate"\nstart_from = "small"\n')
-    return run(
-        "train", folder / "own.toml", "--data", folder, "-o", folder / "model", status=status
-    )
+    pipeline(*load_chain(["calibrate"], start_from="small"), folder).run()
 
 
 def test_calibrating_changes_the_confidences_and_nothing_else(tmp_path):
-    examples = list(read_documents(ROOT / "service/playground/examples.txt"))
     small = Resolver("small")
     # By a key that is the model's own answer, it is always right.
-    keys = [replace(small.resolve(d), id=f"{d.id}-{n}") for d in examples for n in range(8)]
+    keys = [replace(small.resolve(d), id=f"{d.id}-{n}") for d in DIALOGUES for n in range(8)]
     calibrate_small(tmp_path, keys)
     model = Resolver(tmp_path / "model")
     before, after = ([resolver.resolve(key) for key in keys] for resolver in (small, model))
@@ -73,6 +69,6 @@ def test_calibrating_changes_the_confidences_and_nothing_else(tmp_path):
 
 
 def test_calibrating_refuses_a_dev_set_that_is_too_small(tmp_path):
-    result = calibrate_small(tmp_path, [KEY], status=1)
-    assert "calibrating takes 200 mentions" in result.stderr
+    with pytest.raises(ModelError, match="calibrating takes 200 mentions"):
+        calibrate_small(tmp_path, [KEY])
     assert not (tmp_path / "model/model.json").exists()
