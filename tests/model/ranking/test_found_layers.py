@@ -40,7 +40,7 @@ def test_each_layer_is_found(model):
     house, news = resolver.resolve(HOUSE), resolver.resolve(NEWS)
     heads = {house.text(span): house.words[head] for span, head in house.heads.items()}
     assert (heads["an old house in Leeds"], heads["The door"]) == ("house", "door")
-    types = {entity.name: entity.type for entity in house.entities}
+    types = {house.text(entity.spans[0]): entity.type for entity in house.entities}
     assert (types["I"], types["Leeds"], types["The door"]) == ("person", "place", "object")
     bridges = [(house.text(b.anaphor), house.text(b.anchor)) for b in house.bridges]
     assert bridges == [("The door", "an old house in Leeds")]
