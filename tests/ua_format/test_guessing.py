@@ -173,6 +173,7 @@ def test_prose_is_still_prose(text):
         ("A: 10:30?\nB: 11:00.\nA: 12/03/2024 then.", "A B A"),
         ("SPEAKER_00: Hi.\nSPEAKER_01: Hi.\nP3: Hi.", "SPEAKER_00 SPEAKER_01 P3"),
         ("Al: Show it.\nBo: Here.\n| Name | Text |\n|---|---|\n| a | b |", "Al Bo"),
+        ("[Al] Hi.\n[laughing] Sorry.\n[Bo] Hi.\n[Al] So.", "Al Bo Al"),
         ("Al: It says\nx = 1\nBo: Odd.\nAl: Yes.", "Al Bo Al"),
         ("Subject: I saw it.\nInterviewer: When?\nSubject: Today.", "Subject Interviewer Subject"),
         ("so I told him to wait\nAl: Did he?\nBo: No.", "None Al Bo"),
@@ -208,6 +209,11 @@ def test_who_is_a_speaker(text, speakers):
 def test_only_the_pages_buttons_are_dropped(answer, kept):
     (document,) = read(f"You said:\nEdit\nChatGPT said:\n{answer}\n")
     assert turns(document) == [("You", "Edit"), ("ChatGPT", kept)]
+
+
+def test_the_columns_for_a_folders_tables_leave_its_chat_logs_alone():
+    log = json.dumps(objects(lambda n, s, t: {"name": s, "content": t}))
+    assert turns(read(log, speaker="Orator", text="Remark")[0]) == TURNS
 
 
 def test_a_file_that_is_named_as_subtitles_is_never_prose():

@@ -108,6 +108,11 @@ def test_elans_referring_tiers_are_read():
         assert turns(read(text, text=chosen)[0]) == [("Al", "Coming?"), ("Bo", "Yes")]
 
 
+def test_a_speaker_who_says_only_a_number_is_not_a_tier_of_ids():
+    text = elan(("ut@Al", "", 1, "When?"), ("ut@Bo", "", 2, "1999"))
+    assert turns(read(text)[0]) == [("Al", "When?"), ("Bo", "1999")]
+
+
 def test_each_tier_that_a_refusal_lists_can_be_named():
     text = elan(("main@Al", "", 1, "Hi"), ("hands@Al", "", 1, "waves"))
     with pytest.raises(FormatError, match="--text-column") as refusal:

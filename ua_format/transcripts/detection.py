@@ -94,7 +94,9 @@ def _json_layout(source: Input, format: str) -> str:
         return layout
     is_several = layout == "dialogue-list" or (layout == jsonl.NAME and len(source.filled) > 1)
     first = source.json[0] if is_several and isinstance(source.json, list) else source.json
-    if (fault := _fault_as_chat_log(first)) and (advice := json_paths.advice(source.json)):
+    if (fault := _fault_as_chat_log(first)) and any(source.columns):
+        return json_paths.NAME  # It says what is wrong with the paths.
+    if fault and (advice := json_paths.advice(source.json)):
         raise FormatError(f"{fault}. {advice}", doubts.line_of(source.filled[0], source))
     return layout
 

@@ -190,7 +190,7 @@ def is_article(turns: Sequence[Turn], source: Input) -> bool:
     words = [word for word in opening.split() if len(word) > 3]
     is_subtitle = (
         len(words) > 1
-        and not opening.endswith((*".?!",))
+        and not opening.endswith((".", "?", "!"))
         and all(word[0].isupper() for word in words)
     )
     return _hardly_recur(names) and (is_title or is_subtitle)

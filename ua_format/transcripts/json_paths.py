@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby
 from os.path import commonprefix
 from typing import Any
@@ -14,6 +15,8 @@ from typing import Any
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.transcripts.json_items import pick
 from dialcoref.ua_format.transcripts.turns import Dialogue, Importer, Input, Turn, oldest_first
+
+NAME = "json-paths"
 
 _STEP = re.compile(r"\[(\d{1,9})\]|([^.\[\]]+)")
 _KEY = re.compile(r"[^.\[\]']{1,60}")
@@ -178,4 +181,13 @@ def _read(source: Input) -> Iterator[Dialogue]:
         yield Dialogue(oldest_first(turns), has_roles=_steps(speaker_path or "")[-1:] == ["role"])
 
 
-BY_PATH = Importer(lambda source: source.json is not None and any(source.columns), _read)
+def _has_the_text(source: Input) -> bool:
+    """The options may be meant for the tables of the same folder."""
+    with suppress(FormatError):
+        return bool(
+            source.json and source.columns.text and _found(source.json, source.columns.text)
+        )
+    return False
+
+
+BY_PATH = Importer(_has_the_text, _read)

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from dialcoref.ua_format.chats.marks import marks_at
 from dialcoref.ua_format.corpora import speakers
 from dialcoref.ua_format.corpora.stamps import DATE, STAMP, TIME, bare
 from dialcoref.ua_format.errors import FormatError, quoted
@@ -39,7 +40,7 @@ class _Layout:
 
     def match(self, line: str) -> re.Match[str] | None:
         match = self.opener.match(line.translate(_INVISIBLE), 0, _LONGEST_OPENER)
-        if match and match.end() == _LONGEST_OPENER:
+        if match and (match.end() == _LONGEST_OPENER or line.startswith("[") and marks_at(line, 0)):
             return None
         if not match or not (name := match.groupdict().get("name")):
             return match

@@ -22,7 +22,7 @@ from dialcoref.ua_format.transcripts.turns import Importer
 
 # Each is tried in this order, the more telling signs first.
 JSON_IMPORTERS: dict[str, Importer] = {
-    "json-paths": json_paths.BY_PATH,
+    json_paths.NAME: json_paths.BY_PATH,
     "chatgpt": chat_exports.CHATGPT,
     "claude": chat_exports.CLAUDE,
     "telegram": chat_exports.TELEGRAM,

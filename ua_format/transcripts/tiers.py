@@ -32,7 +32,7 @@ _PRAAT_VALUE = re.compile(
     r'(?P<text>(?>(?:"[^"]*+"){1,1000}))|!.*|\[\d*\]'
     r"|(?<![\w.])(?P<number>-?\d{1,9}(?:\.\d*)?(?:[eE]-?\d\d?)?)(?![\w.])"
 )
-_LISTED_TIERS = 30
+_LISTED_TIERS, _DEEPEST = 30, 30
 
 
 class _Tier(NamedTuple):
@@ -49,13 +49,12 @@ class _Tier(NamedTuple):
             return self.owner or self.name.partition("@")[2]
         return _NOT_SPEECH.sub("", _SPEECH.sub("", self.name)).strip(" -_.:()") or None
 
-    @property
-    def may_be_speech(self) -> bool:
+    def may_be_speech(self, parents: set[str]) -> bool:
+        """A tier of ids holds only the times for those that depend on it."""
         name = self.name.partition("@")[0]
-        is_other = _NOT_SPEECH.search(name) or (
-            _NOT_SPEECH.search(self.type) and not _SPEECH.search(name)
-        )
-        return not is_other and not all(_IDENTIFIER.fullmatch(said.text) for said in self.said)
+        if self.name in parents and all(_IDENTIFIER.fullmatch(said.text) for said in self.said):
+            return False
+        return not _NOT_SPEECH.search(name if _SPEECH.search(name) else f"{name} {self.type}")
 
     def answers_to(self, wanted: str) -> bool:
         kinds = _SPEECH.findall(self.name)
@@ -69,7 +68,8 @@ def _without_dependents(tiers: list[_Tier]) -> list[_Tier]:
 
 def _guessed(tiers: list[_Tier]) -> list[_Tier]:
     """Empty unless each speaker has one likely tier, and these are alike but not parallel."""
-    likely = _without_dependents([tier for tier in tiers if tier.may_be_speech])
+    parents = {name for tier in tiers for name in tier.ancestors}
+    likely = _without_dependents([tier for tier in tiers if tier.may_be_speech(parents)])
     whole = {
         tier.speaker
         for tier in likely
@@ -90,22 +90,20 @@ def _dialogue(tiers: Iterable[_Tier], wanted: str | None) -> list[Dialogue]:
     if not wanted:
         chosen, cause = _guessed(filled), "cannot tell which of the tiers {} hold speech"
     else:
-        names = [wanted, *map(str.strip, wanted.split(","))]
-        chosen = (
-            [tier for tier in filled if tier.name in names]
-            if any(t.name == wanted for t in filled)
-            else []
+        names = [name.strip() for name in wanted.split(",")]
+        chosen = [tier for tier in filled if tier.name == wanted] or _without_dependents(
+            [tier for tier in filled if any(map(tier.answers_to, names))]
         )
-        chosen = chosen or _without_dependents([t for t in filled if any(map(t.answers_to, names))])
         cause = "--text-column names none of the tiers {}"
     if filled and not chosen:
         listed = ", ".join(quoted(tier.name, 80) for tier in filled[:_LISTED_TIERS])
         raise FormatError(
             f"{cause.format(listed)}. Name them with --text-column, with commas between them"
         )
-    spoken = (
-        s._replace(speaker=speaker) for t in chosen for speaker in [t.speaker] for s in t.said
-    )
+    spoken: list[Timed] = []
+    for tier in chosen:
+        speaker = tier.speaker
+        spoken += [said._replace(speaker=speaker) for said in tier.said]
     return [Dialogue(in_time_order(spoken))]
 
 
@@ -144,7 +142,7 @@ def _chain(
     element: ElementTree.Element, link: str, by_id: Mapping[Any, ElementTree.Element]
 ) -> Iterator[ElementTree.Element]:
     """It and what it depends on. A damaged file may have a cycle."""
-    for _ in range(_LISTED_TIERS):
+    for _ in range(_DEEPEST):
         yield element
         if (id := element.get(link)) is None or id not in by_id:
             return
@@ -177,8 +175,8 @@ def _praat_tiers(text: str) -> Iterator[_Tier]:
         take(kind)
     for _ in range(int(number())):
         has_intervals, name = take("text") == "IntervalTier", take("text")
-        said = []
-        for _ in range(int([number(), number(), number()][2])):
+        (_, _, size), said = (number(), number(), number()), []
+        for _ in range(int(size)):
             start, end = number(), number() if has_intervals else None
             if (label := take("text").strip()) and end is not None and label not in _PAUSES:
                 said.append(Timed(start, end, None, label))
