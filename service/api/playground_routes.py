@@ -176,7 +176,8 @@ async def save(request: AnyRequest) -> Response[bytes]:
             documents = _read(backend, body)
             if len(documents) != len(body.annotations) or body.format not in EXTENSIONS:
                 raise FormatError("give a known format, and an annotation for each document")
-            return saved(list(map(_annotated, documents, body.annotations)), body.name, body.format)
+            documents = list(map(_annotated, documents, body.annotations))
+            return saved(documents, body.name, body.format, backend.limits.max_body_bytes)
 
         with _as_problem(backend):
             return Response(await backend.encode(files), media_type=MediaType.JSON)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from dialcoref.service.playground.view import with_names
 from dialcoref.ua_format.document import Document
@@ -27,6 +27,8 @@ class Saved(Struct):
     files: list[SavedFile]
     losses: list[str]
     """The kinds of annotation that the files lack."""
+    is_too_large: bool
+    """To be opened again."""
 
 
 def as_text(documents: Sequence[Document], format: str) -> str:
@@ -44,11 +46,12 @@ def _losses(document: Document, format: str) -> set[str]:
     return {*counted, *dropped_layers(as_read, predicts_layers=True)}
 
 
-def saved(documents: Sequence[Document], name: str, format: str) -> Saved:
+def saved(documents: Sequence[Document], name: str, format: str, max_body_bytes: int) -> Saved:
     stem = (PurePath(name).stem.removesuffix(_ANNOTATED) or "dialogue") + _ANNOTATED
     if format == brat.NAME:
         text, annotation = brat.render(documents)
         files = [SavedFile(f"{stem}.ann", annotation), SavedFile(f"{stem}.txt", text)]
     else:
         files = [SavedFile(stem + EXTENSIONS[format][0], as_text(documents, format))]
-    return Saved(files, sorted({kind for d in documents for kind in _losses(d, format)}))
+    losses = sorted({kind for document in documents for kind in _losses(document, format)})
+    return Saved(files, losses, len(json.encode(files)) > max_body_bytes)

@@ -21,8 +21,8 @@ const textKey = (place) => `${place.message}.${place.part ?? ""}`;
 const mentionKey = (mention) => `${textKey(mention)}:${mention.start}-${mention.end}`;
 const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-function button(label, onClick, className = "") {
-  const node = element("button", className, label);
+function button(label, onClick) {
+  const node = element("button", "", label);
   node.type = "button";
   node.addEventListener("click", onClick);
   return node;

@@ -1,10 +1,11 @@
 // The form on the left: it shows the open work and the settings, and passes changes on.
 
 const SLIDERS = ["w", "tau", "boost"];
+const DATES = new Intl.DateTimeFormat([], { dateStyle: "short", timeStyle: "short" });
 const READING = { layout: "layout", speaker_column: "speaker-column", text_column: "text-column" };
 
 function workOption({ id, title, time, corrections }) {
-  const when = time && new Date(time).toLocaleString([], { dateStyle: "short", timeStyle: "short" });
+  const when = time && DATES.format(time);
   return new Option([title, hasCorrections({ corrections }) && "corrected", when].filter(Boolean).join(" · "), id);
 }
 

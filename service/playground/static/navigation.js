@@ -17,7 +17,12 @@ function pointAt(place) {
 }
 
 function placeLink(place, { turnNumbers }, className = "") {
-  return button(`“${place.text}” in turn ${turnNumbers.get(place.message)}`, () => pointAt(place), `link ${className}`);
+  const link = Object.assign(element("a", className, `“${place.text}” in turn ${turnNumbers.get(place.message)}`), { href: "#" });
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    pointAt(place);
+  });
+  return link;
 }
 
 function goTo(box) {

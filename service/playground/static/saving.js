@@ -41,9 +41,10 @@ async function annotationsOf(work) {
 async function download() {
   const [work, { format }] = [workToSave(state), state];
   try {
-    const { files, losses } = await call("save", { ...work.input, format, annotations: await annotationsOf(work) });
+    const { files, losses, is_too_large: isTooLarge } = await call("save", { ...work.input, format, annotations: await annotationsOf(work) });
     files.forEach(saveFile);
-    update({ savingNote: losses.length ? `Saved without: ${losses.join(", ")}.` : "Saved." });
+    const saved = losses.length ? `Saved without: ${losses.join(", ")}.` : "Saved.";
+    update({ savingNote: isTooLarge ? `${saved} To open it here again, the server needs a higher --max-body-bytes.` : saved });
   } catch (error) {
     update({ savingNote: `${error.message.replace(/\.?$/, ".")} ${hasCorrections(work) ? rescue(work) : ""}` });
   }

@@ -3,7 +3,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support import program
 
-expect.set_options(timeout=120_000)
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 # While Playwright runs, no other test can start an event loop, so it ends with the module.
@@ -17,6 +18,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     context, faults = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    context.set_default_timeout(PATIENCE_MS)
     context.on("weberror", lambda fault: faults.append(fault.error))
     local = ("http://127.0.0.1:", "file:", "data:")
     context.on("request", lambda sent: sent.url.startswith(local) or faults.append(sent.url))

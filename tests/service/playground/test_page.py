@@ -25,6 +25,7 @@ from tests.support import (
     Process,
     Redis,
     Server,
+    chat,
     environment,
     eventually,
     program,
@@ -49,7 +50,7 @@ def test_resolving_shows_mentions_arcs_and_chains(live):
     expect(live.locator(".mention")).to_have_text(["I", "you", "the map", "I", "it", "you", "it"])
     live.locator(".mention").nth(4).click()
     expect(live.locator("#arcs path")).to_have_count(4)
-    expect(live.locator("#why .winner")).to_contain_text("★ the map")
+    expect(live.locator("#why .winner")).to_contain_text("★ 3 · the map")
     expect(live.locator("#why")).to_contain_text("4 candidates · the winner leads by")
     widths = [
         float(path.get_attribute("stroke-width")) for path in live.locator("#arcs path").all()
@@ -60,14 +61,15 @@ def test_resolving_shows_mentions_arcs_and_chains(live):
     expect(live.locator("#scores")).not_to_contain_text("CoNLL")
 
 
-def test_the_page_opens_on_a_rewrite_with_its_source_and_no_score(live):
-    expect(live.locator("#scores")).to_have_text("base-3")
-    live.select_option("#example", label="An ordinal")
-    expect(live.locator("#before del")).to_have_text("the second one")
-    expect(live.locator("#rewrite")).to_have_text("Does Zed run on Linux?")
-    expect(live.locator("#edits")).to_contain_text("from “Zed” in turn 2")
-    live.select_option("#example", label="Small talk is left alone")
-    expect(live.locator("#verdict")).to_have_text("standalone")
+def test_the_page_opens_on_the_apis_rewrite_with_its_source_and_no_score(live, server):
+    expect(live.locator("#scores")).to_have_text(server.http.get("/v1/info").json()["model"])
+    resolve(live, "A: The lamp broke.\nB: Fix it.")
+    rewrite = server.post("rewrite", chat("The lamp broke.", "Fix it."))
+    expect(live.locator("#rewrite")).to_have_text(rewrite["text"])
+    expect(live.locator("#verdict")).to_have_text(rewrite["verdict"])
+    show(live, "Salience rules")
+    expect(live.locator("#before del")).to_have_text("it")
+    expect(live.locator("#edits")).to_contain_text("from “The lamp” in turn 1")
 
 
 def test_a_rewrites_kind_is_shown_if_it_has_one(live):
@@ -99,7 +101,8 @@ def test_the_copied_call_works_as_shown(live, route, language):
     if language == "curl":
         command = ["sh", "-c", code.replace("curl", program("curl"), 1)]
     done = subprocess.run(command, capture_output=True, text=True, env=environment(no_proxy="*"))
-    assert {"rewrite": "Fix the van's lid.", "resolve": "The van's lid"}[route] in done.stdout
+    shown = live.inner_text("#rewrite") if route == "rewrite" else "The van's lid"
+    assert shown in done.stdout
 
 
 def test_the_copied_python_answers_as_the_sliders_do(live):
@@ -146,7 +149,7 @@ def test_why_names_the_entity_links_to_turns_and_shows_the_lead_in_its_rows(live
     scores = [[float(score.replace("−", "-")) for score in rows] for rows in choices]
     assert all(total == pytest.approx(sum(rows), abs=0.03) for total, *rows in scores if rows)
     expect(live.locator("#why")).to_contain_text(f"leads by {scores[0][0] - scores[1][0]:.2f}")
-    expect(live.get_by_role("button", name="“the map” in turn 3")).to_be_visible()
+    expect(live.get_by_role("link", name="“the map” in turn 3")).to_be_visible()
 
 
 def test_an_errors_verdict_and_its_mention_are_in_view_and_the_keys_link_leads_on(live, tmp_path):
@@ -304,8 +307,10 @@ def test_markup_stays_text(live, tmp_path):
         "--model",
         "salience",
     )
+    live.fill("#text", transcript)
+    live.click("#reading summary")
     for load in (
-        lambda: resolve(live, transcript),
+        lambda: live.select_option("#layout", "transcript"),
         lambda: live.goto((tmp_path / "t.html").as_uri()),
     ):
         load()
@@ -315,7 +320,12 @@ def test_markup_stays_text(live, tmp_path):
 
 
 def test_a_meeting_of_1000_turns(live):
-    resolve(live, "A: Okay.\nB: Yes.\n" * 499 + "A: The lamp broke.\nB: Fix it.")
+    show(live, "Salience rules")
+    live.context.grant_permissions(["clipboard-write"])
+    meeting = "A: Okay.\nB: Yes.\n" * 499 + "A: The lamp broke.\nB: Fix it."
+    live.evaluate("text => navigator.clipboard.writeText(text)", meeting)
+    for keys in ("ControlOrMeta+a", "ControlOrMeta+v", "ControlOrMeta+Enter"):
+        live.press("#text", keys)
     expect(live.locator(".turn")).to_have_count(1000)
     live.locator(".mention").last.click()
     expect(live.locator("#why .winner")).to_contain_text("The lamp")

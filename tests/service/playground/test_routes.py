@@ -123,6 +123,13 @@ def test_the_text_beside_a_brat_file_is_bounded_too(server, word):
     assert refused.json()["limit"] == "max_words"
 
 
+def test_a_download_that_could_not_be_opened_again_says_so(server):
+    for text, is_too_large in ((MAP, False), (f"A: {'x' * 900} " * 2_500, True)):
+        saved = post(server, "save", text, format="conll-ua").json()
+        again = post(server, "save", saved["files"][0]["text"])
+        assert saved["is_too_large"] == is_too_large == (again.status_code == 413)
+
+
 def test_annotation_that_does_not_fit_its_text_is_refused(server):
     annotation = post(server, "view", MAP).json()["annotation"]
     assert post(server, "save", MAP, annotations=[annotation]).is_success
