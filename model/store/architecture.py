@@ -101,3 +101,12 @@ class EditorArchitecture(Struct, frozen=True, forbid_unknown_fields=True):
     window: Annotated[int, Meta(ge=64, le=512)] = 224
     """Subwords of the turn and of the history that is chosen for it."""
     width: Annotated[int, Meta(ge=4, multiple_of=4)] = 256
+
+
+class GeneratorArchitecture(Struct, frozen=True, forbid_unknown_fields=True):
+    """The rewriter: flan-T5 with low-rank changes to its decoder and its upper encoder layers."""
+
+    pretrained: EncoderSource
+    frozen_layers: Count = 4
+    lora_rank: Positive = 16
+    history_subwords: Annotated[int, Meta(ge=32, le=400)] = 160

@@ -1,0 +1,122 @@
+"""Labelled turns as the generator's subwords, and their order in a stage."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from dialcoref.model.english.terms import terms
+from dialcoref.model.rewriting.kinds import KINDS
+from dialcoref.model.rewriting.prompt import History, Prompter, Turn
+from dialcoref.model.rewriting.spelling import END, Ids, atoms
+from dialcoref.model.rewriting.vocabulary import can_spell, subwords, vocabulary
+from dialcoref.model.training.rewriter.labels import LabelledTurn, Situation, text_of
+from dialcoref.ua_format.chats.messages import Message
+
+_MOST_TURNS_A_READING = 10
+_FOOTER_SHARE, _SPELT_OUT_SHARE, _OPENING_SHARE, _ORPHAN_SHARE = 0.08, 0.06, 0.12, 0.05
+_FOOTERS = (
+    "Please check with a qualified adviser before you act on this.",
+    "This answer was produced automatically and may be out of date.",
+    "For more help, contact our support team or visit the help centre.",
+    "Always consult your doctor or pharmacist.",
+    "Terms and conditions apply.",
+    "Was this answer helpful?",
+    "Let me know if you have any other questions!",
+    "Based on: Knowledge Base article 2041, Staff Handbook (2023 edition).",
+    "Note: I am a virtual assistant, and my information may be incomplete.",
+    "Prices and availability are subject to change without notice.",
+    "Found in: product-guide.pdf, page 12; FAQ.",
+    "Your conversation may be recorded for quality and training purposes.",
+)
+
+
+class Target(NamedTuple):
+    turn: Ids
+    kinds: tuple[int, ...]
+    rewrite: Ids
+    """Empty where only the kind is taught."""
+
+
+class Example(NamedTuple):
+    history: Ids
+    targets: tuple[Target, ...]
+    allowed: Ids
+    """The subwords that a rewrite could have."""
+
+    @property
+    def size(self) -> int:
+        return len(self.history) + sum(len(t.turn) + len(t.rewrite) for t in self.targets)
+
+
+def varied(situation: Situation, random: Random) -> Iterator[Situation]:
+    """It with some noise, and now and then what it teaches of a chat's first turn."""
+    history, turns = situation.history, situation.turns
+    if history and history[-1].role == "assistant" and random.random() < _FOOTER_SHARE:
+        footed = f"{text_of(history[-1])}\n\n{random.choice(_FOOTERS)}"
+        history = (*history[:-1], Message("assistant", history[-1].name, footed))
+    # A rewrite needs nothing more, and differs from its turn in nothing else.
+    spelt_out = [
+        LabelledTurn(Message("user", turn.message.name, turn.rewrite), turn.rewrite, "full")
+        for turn in turns
+        if turn.label in ("pronoun", "implied", "ellipsis") and random.random() < _SPELT_OUT_SHARE
+    ]
+    yield replace(situation, history=history, turns=(*turns, *spelt_out))
+    first = [
+        replace(turn, label="unknown")
+        for turn in turns
+        if turn.label in ("pronoun", "pick") and random.random() < _ORPHAN_SHARE
+    ]
+    if len(history) == 2 and turns[0].label and random.random() < _OPENING_SHARE:
+        is_foreign = all(turn.label == "foreign" for turn in turns)
+        first += [LabelledTurn(history[0], text_of(history[0]), "new")] * (not is_foreign)
+    if first:
+        yield Situation(situation.chat, (), tuple(first))
+
+
+def _example(prompter: Prompter, history: History, read: Sequence[tuple[LabelledTurn, Turn]]) -> Example:
+    speller, names = prompter.speller, [*history.names, *(turn.name for _, turn in read)]
+    said = [word.atom for part in (history, *(turn for _, turn in read)) for word in part.words]
+    words = vocabulary(speller, [*said, *atoms(" ".join(names))])
+    targets = []
+    for labelled, turn in read:
+        spelt = list(map(speller.of, atoms(labelled.rewrite)))
+        is_taught = (
+            labelled.kinds == ("follow_up",)
+            and len(turn.words) == len(atoms(labelled.text))
+            and all(can_spell(words, ids) for ids in spelt)
+        )
+        rewrite = (*(id for ids in spelt for id in ids), END) if is_taught else ()
+        targets.append(Target(turn.ids, tuple(map(KINDS.index, labelled.kinds)), rewrite))
+    needed = any(target.rewrite for target in targets)
+    return Example(history.ids, tuple(targets), (END, *sorted(subwords(words))) if needed else ())
+
+
+def examples(situation: Situation, prompter: Prompter) -> Iterator[Example]:
+    seen = [*(Message(content=text) for text in situation.context), *situation.history]
+    for start in range(0, len(situation.turns), _MOST_TURNS_A_READING):
+        turns = situation.turns[start : start + _MOST_TURNS_A_READING]
+        speaker = turns[0].message.name or turns[0].message.role
+        wanted = set().union(*(terms(turn.text) for turn in turns))
+        history = prompter.history(seen, len(situation.context), speaker, wanted)
+        yield _example(prompter, history, [(t, prompter.turn(len(seen), t.message)) for t in turns])
+
+
+def prepared(situations: Iterable[Situation], prompter: Prompter, seed: str) -> list[Example]:
+    random = Random(seed)
+    noisy = (own for situation in situations for own in varied(situation, random))
+    return [example for situation in noisy for example in examples(situation, prompter)]
+
+
+def in_steps(order: Iterable[Example], step_subwords: int) -> list[list[Example]]:
+    steps: list[list[Example]] = []
+    size = step_subwords
+    for example in order:
+        if size >= step_subwords:
+            steps.append([])
+            size = 0
+        steps[-1].append(example)
+        size += example.size
+    return steps
