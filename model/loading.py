@@ -15,10 +15,10 @@ from dialcoref.model.ranking.backend import Backend
 from dialcoref.model.ranking.layers.reader import LayerReader
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
-from dialcoref.model.rewriting import rules
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.editor import Editor
 from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
+from dialcoref.model.rewriting.released import rules
+from dialcoref.model.rewriting.released.editor import Editor
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.runtime.hardware import has_gpu, usable_cores, why_no_gpu
 from dialcoref.model.runtime.integrity import KNOWN_SENTENCE

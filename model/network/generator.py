@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dialcoref.model.network.network import Headed
-from dialcoref.model.rewriting.kinds import KINDS
+from dialcoref.model.rewriting.result import KINDS
 from dialcoref.model.rewriting.spelling import Ids
 from dialcoref.model.store.architecture import GeneratorArchitecture
 from dialcoref.model.store.t5 import KIND_SCALE, T5Checkpoint, change_scale, distance_buckets
@@ -91,7 +91,9 @@ class _Attention(_Normed):
         """A bias is [1, heads, queries, keys], for each reading."""
 
         def by_reading(values: Tensor, axis: int) -> Sequence[Tensor]:
-            parts = values.unflatten(1, (self.shape.heads, -1)).split([b.shape[axis] for b in biases])
+            parts = values.unflatten(1, (self.shape.heads, -1)).split(
+                [b.shape[axis] for b in biases]
+            )
             return [part.transpose(0, 1)[None] for part in parts]
 
         normed = self.normed(hidden)
@@ -154,7 +156,9 @@ class _Stack(_Normed):
         read_layouts: Sequence[_Layout] = (),
     ) -> Tensor:
         biases = [self._bias(layout, both_ways=read is None) for layout in layouts]
-        masks = [self._mask(own.sees(keys)) for own, keys in zip(layouts, read_layouts, strict=False)]
+        masks = [
+            self._mask(own.sees(keys)) for own, keys in zip(layouts, read_layouts, strict=False)
+        ]
         for layer in self.layers:
             assert isinstance(layer, _Layer)
             hidden = layer.own(hidden, biases)

@@ -34,7 +34,8 @@ class Chat:
     """How many of those there are."""
     index: int | None
     """Of the message to rewrite, in the caller's list. None if nothing was said."""
-    message: Message
+    messages: tuple[Message, ...]
+    """The document's. The last is the one to rewrite, and is empty if nothing was said."""
     units: Units = "codepoints"
 
     @classmethod
@@ -51,17 +52,20 @@ class Chat:
         history = () if index is None else messages[: index + 1]
         seen = [Message(content=text) for text in context]
         document = build_document(UNTITLED, [*seen, *history], max_words)
-        last = Message(content="") if index is None else messages[index]
-        return cls(document, len(seen), index, last, units)
+        return cls(document, len(seen), index, (*seen, *(history or [Message(content="")])), units)
 
     @classmethod
     def ending(cls, document: Document, units: Units = "codepoints") -> Chat:
         """For a document with places, up to its last word."""
         messages = as_messages(document)[0] or [Message(content="")]
-        return cls(document, 0, len(messages) - 1 if document.places else None, messages[-1], units)
+        return cls(document, 0, len(messages) - 1 if document.places else None, (*messages,), units)
 
     def resolved(self, document: Document) -> Chat:
         return replace(self, document=document)
+
+    @property
+    def message(self) -> Message:
+        return self.messages[-1]
 
     @property
     def speaker(self) -> str | None:

@@ -16,11 +16,10 @@ from dialcoref.ua_format.document import Place
 
 TURN_SUBWORDS = 96
 _SENTENCE_SUBWORDS, _ITEM_SUBWORDS, _NAME_SUBWORDS = 56, 12, 8
-_RECENT_MESSAGES, _RECENT_PARTS = 24, 8
+_RECENT_MESSAGES, _RECENT_PARTS, _LONGEST_NAME = 24, 8, 80
 # Characters that are looked through at each end of a text, and of a sentence.
 _OPENING, _CLOSING, _LONGEST_SENTENCE = 8000, 1500, 600
-_ASSISTANT = "assistant"
-_LABELS = {None: "User", "user": "User", _ASSISTANT: "Agent"}
+_UNNAMED = ("", "user", "human", "you", "me")
 _CITATION = re.compile(r"\[\^?(?:doc|source ?)?\d{1,2}\]|(?<=\])\(https?://[^\s)]{0,500}\)")
 _POINTER = re.compile(r"\b(?:it|its|he|him|his|she|her|they|them|their|these|those)\b", re.I)
 
@@ -70,8 +69,13 @@ class _Sentence(NamedTuple):
         return self.content[start : min(end, start + _LONGEST_SENTENCE)]
 
 
-def _speaker(message: Message) -> str | None:
-    return message.name or message.role
+def _name(message: Message) -> str:
+    speaker = (message.speaker or "")[:_LONGEST_NAME]
+    return "" if message.is_assistants or speaker.lower() in _UNNAMED else speaker
+
+
+def _label(message: Message) -> str:
+    return _name(message) or ("Agent" if message.is_assistants else "User")
 
 
 def _sentences(index: int, message: Message, is_history: bool) -> list[_Sentence]:
@@ -81,8 +85,10 @@ def _sentences(index: int, message: Message, is_history: bool) -> list[_Sentence
         if len(text) > _OPENING + _CLOSING:
             ends = [(0, _OPENING), (len(text) - _CLOSING, len(text))]
         for start, end in ends:
-            is_answer = is_history and message.role == _ASSISTANT
-            found += [_Sentence(index, part, text, p) for p in passages(text, start, end, is_answer)]
+            is_answer = is_history and message.is_assistants
+            found += [
+                _Sentence(index, part, text, p) for p in passages(text, start, end, is_answer)
+            ]
     return found
 
 
@@ -91,7 +97,7 @@ def _ranked(
 ) -> Iterator[tuple[float, _Sentence]]:
     """Each sentence that might be read, with a rank. The lowest are read first."""
     spoken = [n for n in range(context, len(messages)) if messages[n].is_spoken]
-    own = [n for n in spoken if _speaker(messages[n]) == speaker]
+    own = [n for n in spoken if messages[n].speaker == speaker]
     recent = spoken[-_RECENT_MESSAGES:]
     ages = {n: len(recent) - at - 1 for at, n in enumerate(recent)}
     for index in {*range(context)[-_RECENT_MESSAGES:], *own[:1], *own[-1:], *recent}:
@@ -100,7 +106,7 @@ def _ranked(
             first, step = 0.0, 1.0
         elif index < context or index in own[:1]:
             first, step = 1.5, 2.5
-        elif message.role != _ASSISTANT:
+        elif not message.is_assistants:
             first, step = 1 + age / 3, 3.0
         else:
             first, step = 4 + age / 2, 2.0
@@ -125,7 +131,9 @@ class Prompter:
         """As many as have `most` subwords, and the number of their subwords."""
         message, part, content, (start, *_) = sentence
         end = start + len(sentence.text)
-        skipped = [] if cited else [found.span() for found in _CITATION.finditer(content, start, end)]
+        skipped = (
+            [] if cited else [found.span() for found in _CITATION.finditer(content, start, end)]
+        )
         words, size = [], 0
         for atom in atoms(content, start, end):
             if any(first <= atom.start < last for first, last in skipped):
@@ -144,7 +152,9 @@ class Prompter:
         self, messages: Sequence[Message], context: int, speaker: str | None, wanted: Set[str]
     ) -> History:
         """The first `context` messages were seen and not said. `wanted` are the turn's terms."""
-        ranked = sorted(_ranked(messages, context, speaker, wanted), key=lambda r: (r[0], r[1].order))
+        ranked = sorted(
+            _ranked(messages, context, speaker, wanted), key=lambda r: (r[0], r[1].order)
+        )
         chosen: dict[_Sentence, tuple[list[Word], int]] = {}
         room, labelled = self._room, set()
         # A list item is first given its opening words, and the rest if room is left.
@@ -163,15 +173,9 @@ class Prompter:
         ids: list[int] = []
         names = []
         for index, own in groupby(words, lambda word: word.message):
-            names.append(name := "" if index < context else self._name(messages[index]))
-            label = "Page" if index < context else name or _LABELS[messages[index].role]
-            ids += self._ids(label, own)
+            names.append(_name(messages[index]))
+            ids += self._ids("Page" if index < context else _label(messages[index]), own)
         return History(tuple(ids), tuple(words), tuple(filter(None, dict.fromkeys(names))))
-
-    @staticmethod
-    def _name(message: Message) -> str:
-        speaker = _speaker(message)
-        return "" if speaker is None or speaker in _LABELS and message.role in _LABELS else speaker[:80]
 
     def turn(self, index: int, message: Message) -> Turn:
         """Of a long message the ends are read, then what points back, then what fits."""
@@ -193,6 +197,10 @@ class Prompter:
             ):
                 passed_over.append(Place(index, sentence.part, *found.span(), sentence.content))
         read = [word for s in sorted(chosen, key=lambda s: s.order) for word in chosen[s]]
-        name = self._name(message)
-        ids = self.speller.word("Rewrite") + self._ids(name or _LABELS[message.role], read)
-        return Turn((*ids, END), tuple(read), name, tuple(sorted(passed_over[:8], key=lambda p: p.start)))
+        ids = self.speller.word("Rewrite") + self._ids(_label(message), read)
+        return Turn(
+            (*ids, END),
+            tuple(read),
+            _name(message),
+            tuple(sorted(passed_over[:8], key=lambda p: p.start)),
+        )

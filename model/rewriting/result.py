@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.ua_format.chats.answer import OffsetCounter
-from dialcoref.ua_format.chats.messages import place_of
-from dialcoref.ua_format.document import Place, Span
+from dialcoref.ua_format.document import Place
 
 Verdict = Literal["standalone", "rewritten", "unsure"]
 Kind = Literal["complete", "social", "follow_up", "about_answer", "unknown", "foreign"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""In the order of the generator's scores."""
+NEEDING_NOTHING: tuple[Kind, ...] = ("complete", "social")
 UNSURE_KINDS: tuple[Kind, ...] = ("about_answer", "unknown", "foreign")
 
 
@@ -74,7 +76,7 @@ class Change(NamedTuple):
     replacement: str
     entity: str
     confidence: float
-    sources: Sequence[Span]
+    sources: Sequence[Place]
 
 
 class Doubt(NamedTuple):
@@ -113,8 +115,7 @@ def outcome(
     count, confidence = OffsetCounter(chat.units), round(confidence, 3)
     doubts = (doubts or _whole_message(chat)) if is_unsure(confidence, kind, unsure_below) else ()
 
-    def origin(span: Span) -> Origin:
-        place = place_of(chat.document, span)
+    def origin(place: Place) -> Origin:
         start, end = count(place)
         found = Origin(
             part=place.part, start=start, end=end, text=place.content[place.start : place.end]

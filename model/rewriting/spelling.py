@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-START, END, _UNKNOWN = 0, 1, 2
+START, END, UNKNOWN = 0, 1, 2
 BEGIN = 10
 """A colon. The decoder tells the kind at `START`, and writes the rewrite after this."""
 Ids = tuple[int, ...]
@@ -64,13 +64,13 @@ class Speller:
     def _word(self, text: str) -> Ids:
         ids = self._tokenizer.encode(text.translate(_PLAIN), add_special_tokens=False).ids
         # No text may spell the end of a prompt.
-        known = [_UNKNOWN if id in (START, END) else id for id in ids] or [self._space, _UNKNOWN]
+        known = [UNKNOWN if id in (START, END) else id for id in ids] or [self._space, UNKNOWN]
         half = _MOST_SUBWORDS_A_WORD // 2
         return (*known[:half], *known[half:][-half:])
 
     def attached(self, mark: str) -> Ids:
         return tuple(
-            self._tokenizer.token_to_id(character) or _UNKNOWN
+            self._tokenizer.token_to_id(character) or UNKNOWN
             for character in mark.translate(_PLAIN)
         )
 

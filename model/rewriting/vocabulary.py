@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 from dialcoref.model.english.terms import STOP_WORDS
-from dialcoref.model.rewriting.spelling import Atom, Ids, Speller
+from dialcoref.model.rewriting.prompt import History, Turn
+from dialcoref.model.rewriting.spelling import UNKNOWN, Atom, Ids, Speller, atoms
 
 FREE_WORDS = (STOP_WORDS - set("d ll m re s t ve".split())) | frozenset(
     """across along although among another anything around away behind cannot compared despite
@@ -51,38 +51,41 @@ class Node:
     following: dict[int, Node] = field(default_factory=dict)
     atom: Atom | None = None
     """What is written if the subwords end here."""
+    is_ambiguous: bool = False
+    """Several words of the chat end here, which differ in letters that T5 lacks."""
 
 
 def _cased(word: str) -> tuple[str, ...]:
     return word, word.lower(), word[0].upper() + word[1:]
 
 
-@cache
-def _free(speller: Speller) -> list[tuple[Ids, Atom]]:
-    free = [Atom(form, 0, True, True) for word in sorted(FREE_WORDS) for form in _cased(word)[1:]]
-    free += [Atom(mark, 0, False, False) for mark in _MARKS]
-    free += [Atom(mark, 0, False, True) for mark in "(\"'-"]
-    return [(speller.of(atom), atom) for atom in free]
+_FREE = [
+    *(Atom(form, 0, True, True) for word in sorted(FREE_WORDS) for form in _cased(word)[1:]),
+    *(Atom(mark, 0, False, False) for mark in _MARKS),
+    *(Atom(mark, 0, False, True) for mark in "(\"'-"),
+]
 
 
-def _forms(said: list[Atom]) -> Iterator[Atom]:
-    """Those that were said come first, and so win where two have the same subwords."""
-    yield from said
+def forms(word: str) -> list[str]:
+    """All that a word of the chat allows: it and its parts, in either case, and inflected."""
+    parts = dict.fromkeys([word, *(part for part in _PART.findall(word) if part[1:])])
+    return [form for part in parts for form in (*_cased(part), *sorted(inflections(part)))]
+
+
+def vocabulary_of(speller: Speller, history: History, turns: Sequence[Turn]) -> Node:
+    said = [word.atom for part in (*turns, history) for word in part.words]
+    said += atoms(" ".join([*history.names, *(turn.name for turn in turns)]))
     words = dict.fromkeys(atom.text for atom in said if atom.is_word)
-    words |= dict.fromkeys(part for word in words for part in _PART.findall(word) if part[1:])
-    for word in words:
-        for form in (*_cased(word), *sorted(inflections(word))):
-            yield Atom(form, 0, True, True)
-
-
-def vocabulary(speller: Speller, said: Iterable[Atom]) -> Node:
+    others = (Atom(form, 0, True, True) for word in words for form in forms(word))
     root = Node()
-    spelt = [(speller.of(atom), atom) for atom in _forms(list(said))]
-    for ids, atom in spelt + _free(speller):
+    # Those that were said come first, and so win where two have the same subwords.
+    for index, atom in enumerate([*said, *others, *_FREE]):
         node = root
-        for id in ids:
+        for id in speller.of(atom):
             node = node.following.get(id) or node.following.setdefault(id, Node())
         node.atom = node.atom or atom
+        if index < len(said) and UNKNOWN in speller.of(atom):
+            node.is_ambiguous |= atom.text.lower() != node.atom.text.lower()
     return root
 
 

@@ -8,59 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
-import onnx
-from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from dialcoref.model.ranking.backend import Floats
+from dialcoref.model.runtime.graph_builder import FUSED, IR_VERSION, OPSET, GraphBuilder
 from dialcoref.model.store.pretrained import EncoderShape
 
-OPSET, IR_VERSION = 17, 8
-_FUSED = "com.microsoft"
-_ALIGNMENT = 4096
-# Seven bits: with eight, the products overflow on x86 processors without VNNI.
-_LARGEST_WEIGHT = 63
 
-
-class _Builder:
+class _Builder(GraphBuilder):
     def __init__(
         self, tensor: Callable[[str], Floats], shape: EncoderShape, precision: str, data: IO[bytes]
     ) -> None:
-        self.tensor, self.shape, self.precision, self._data = tensor, shape, precision, data
-        self.float = np.float16 if precision == "fp16" else np.float32
-        self.nodes: list[onnx.NodeProto] = []
-        self.weights: list[TensorProto] = []
-
-    def store(self, array: NDArray[Any], dtype: Any = None) -> str:
-        array = np.ascontiguousarray(array, dtype=dtype or self.float)
-        self._data.write(bytes(-self._data.tell() % _ALIGNMENT))
-        weight = TensorProto(
-            name=f"weight{len(self.weights)}",
-            dims=array.shape,
-            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
-            data_location=TensorProto.EXTERNAL,
-        )
-        place = {"location": Path(self._data.name).name, "offset": self._data.tell()}
-        for key, value in (place | {"length": array.nbytes}).items():
-            weight.external_data.add(key=key, value=str(value))
-        self._data.write(array.data)
-        self.weights.append(weight)
-        return weight.name
-
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        output = f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
-        return output
-
-    def multiply(self, values: str, matrix: Floats) -> str:
-        if self.precision != "int8":
-            return self.node("MatMul", values, self.store(matrix))
-        scale = np.maximum(np.abs(matrix).max(axis=0), 1e-8) / _LARGEST_WEIGHT
-        weights = self.store(np.rint(matrix / scale), np.int8), self.store(scale)
-        return self.node("DynamicQuantizeMatMul", values, *weights, domain=_FUSED)
+        super().__init__(precision, data)
+        self.tensor, self.shape = tensor, shape
 
     def read_normed(self, hidden: str, *names: str) -> tuple[list[str], str]:
         """Products of a layer norm's output with some layers' matrices, and their joined biases."""
@@ -109,14 +72,12 @@ class _Builder:
         # Only fp16 runs in padded batches, and without a mask the CPU takes a faster path.
         mask = ["lengths"] if self.precision == "fp16" else []
         attended = self.node(
-            "MultiHeadAttention", *projected, bias, *mask, domain=_FUSED, num_heads=self.shape.heads
+            "MultiHeadAttention", *projected, bias, *mask, domain=FUSED, num_heads=self.shape.heads
         )
         mixed = self.multiply(attended, self.tensor(f"{name}.mix.weight").T)
         hidden = self.add_and_norm(mixed, hidden, f"{name}.mix", f"{name}.attention_norm")
         (expanded,), bias = self.read_normed(hidden, f"{name}.expand")
-        fed = self.contract(
-            self.node("BiasGelu", expanded, bias, domain=_FUSED), f"{name}.contract"
-        )
+        fed = self.contract(self.node("BiasGelu", expanded, bias, domain=FUSED), f"{name}.contract")
         return self.add_and_norm(fed, hidden, f"{name}.contract", f"{name}.output_norm")
 
 
@@ -137,10 +98,7 @@ def write_encoder(
     if precision == "fp16":
         inputs.append(value("lengths", TensorProto.INT32, ["windows"]))
     output = value("hidden", TensorProto.FLOAT, ["windows", "subwords", shape.width])
-    graph = helper.make_graph(builder.nodes, "encoder", inputs, [output], builder.weights)
-    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(_FUSED, 1)]
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
-    path.write_bytes(model.SerializeToString())
+    builder.write(path, inputs, [output])
 
 
 def slicer_graph() -> bytes:

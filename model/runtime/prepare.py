@@ -14,7 +14,8 @@ from platformdirs import user_cache_path
 from dialcoref.model.errors import ModelError
 from dialcoref.model.runtime import integrity
 from dialcoref.model.store import pretrained
-from dialcoref.model.store.folder import ENCODER_GRAPH, StoredNetwork
+from dialcoref.model.store.folder import ENCODER_GRAPH, StoredGenerator, StoredNetwork
+from dialcoref.model.store.t5 import T5Checkpoint
 
 PRECISIONS = ("int8", "fp16", "fp32")
 # Raise it whenever the same model would be written as different graphs.
@@ -27,15 +28,26 @@ def default_cache_dir() -> Path:
     return Path(os.environ.get("DIALCOREF_CACHE_DIR") or user_cache_path("dialcoref"))
 
 
+def _write_generator(network: StoredNetwork, precision: str, target: Path) -> None:
+    from dialcoref.model.runtime.generator_graphs import write_generator
+    from dialcoref.model.runtime.onnx_generator import OnnxGenerator
+
+    write_generator(target, T5Checkpoint(network.encoder, *network.tensors()), precision)
+    integrity.write_record(target, OnnxGenerator(target, "cpu", 1).known_answer())
+
+
 def _write_graphs(network: StoredNetwork, precision: str, target: Path) -> None:
     import onnx
 
     from dialcoref.model.runtime.encoder_graph import write_encoder
     from dialcoref.model.runtime.onnx_backend import known_answer
 
-    changes = network.tensors()
     tokenizer = pretrained.fetch(network.encoder, pretrained.TOKENIZER)
     shutil.copyfile(tokenizer, target / pretrained.TOKENIZER)
+    if isinstance(network, StoredGenerator):
+        _write_generator(network, precision, target)
+        return
+    changes = network.tensors()
     checkpoint = pretrained.Checkpoint(network.encoder, changes)
     write_encoder(target / ENCODER_GRAPH, checkpoint.tensor, checkpoint.shape, precision)
     for head, file in network.graphs.items():

@@ -94,7 +94,7 @@ class Decoding(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class EditorArchitecture(Struct, frozen=True, forbid_unknown_fields=True):
-    """The rewriter: low-rank changes to the resolver's encoder, and heads of its own."""
+    """Older folders' rewriter: low-rank changes to the resolver's encoder, and heads of its own."""
 
     frozen_layers: Count = 4
     lora_rank: Positive = 32

@@ -24,7 +24,7 @@ from dialcoref.ua_format.writing import atomic_output
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 ENCODER_GRAPH = "encoder.onnx"
 """In a folder of prepared graphs."""
-REWRITER, LAYERS = "rewriter", "layers"
+REWRITER, LAYERS, GENERATOR = "rewriter", "layers", "generator"
 TRUNK = "trunk.safetensors"
 """In the rewriter's folder, if the resolver has since changed: its encoder as it was."""
 SHIPPED = Path(__file__).parents[1] / "shipped"
@@ -88,6 +88,10 @@ class StoredNetwork:
         return found
 
 
+class StoredGenerator(StoredNetwork):
+    """Changes to flan-T5. All its graphs are written when it is prepared."""
+
+
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
@@ -136,10 +140,17 @@ class ModelFolder:
         name = f"{self.manifest.name}'s rewriter"
         return StoredNetwork(name, self.resolver.encoder, (trunk, own / WEIGHTS), graphs)
 
+    @cached_property
+    def generator(self) -> StoredGenerator | None:
+        if not self.manifest.generator:
+            return None
+        name, source = f"{self.manifest.name}'s rewriter", self.manifest.generator.architecture
+        return StoredGenerator(name, source.pretrained, (self.path / GENERATOR / WEIGHTS,), {})
+
     @property
     def networks(self) -> list[StoredNetwork]:
         """Those with an encoder."""
-        return [self.resolver, *filter(None, [self.rewriter])]
+        return [self.resolver, *filter(None, [self.generator or self.rewriter])]
 
     def copy_to(self, folder: Path, *networks: StoredNetwork | None) -> None:
         """Their files, without the manifest."""

@@ -9,9 +9,14 @@ from typing import Annotated, Any
 import msgspec
 
 from dialcoref.model.errors import ModelError
-from dialcoref.model.store.architecture import Architecture, Decoding, EditorArchitecture
+from dialcoref.model.store.architecture import (
+    Architecture,
+    Decoding,
+    EditorArchitecture,
+    GeneratorArchitecture,
+)
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 HeadName = Annotated[str, msgspec.Meta(pattern="^[a-z][a-z0-9_]*$")]
 
 
@@ -19,7 +24,7 @@ Weights = tuple[float, float, float, float, float]
 
 
 class Calibration(msgspec.Struct, frozen=True):
-    """Weights for `rewriting.confidence.evidence`. The defaults trust the editor as it is."""
+    """Weights for `rewriting.released.confidence.evidence`. The defaults trust the editor as it is."""
 
     left_alone: Weights = (0.0, 1.0, 0.0, 0.0, 0.0)
     edited: Weights = (0.0, 1.0, 0.0, 0.0, 0.0)
@@ -32,6 +37,22 @@ class RewriterManifest(msgspec.Struct, frozen=True):
     """From this probability of leaning on the history, a turn is edited."""
     unsure_below: float = 0.5
     calibration: Calibration = Calibration()
+    provenance: dict[str, Any] = {}
+
+
+class GeneratorCalibration(msgspec.Struct, frozen=True):
+    """Weights for the evidence of `rewriting.confidence`. The defaults trust the generator."""
+
+    left_alone: tuple[float, float] = (0.0, 1.0)
+    edited: tuple[float, float, float] = (0.0, 1.0, 0.0)
+
+
+class GeneratorManifest(msgspec.Struct, frozen=True):
+    architecture: GeneratorArchitecture
+    need_threshold: float = 0.5
+    """From this probability of being a follow-up, a turn is rewritten."""
+    unsure_below: float = 0.5
+    calibration: GeneratorCalibration = GeneratorCalibration()
     provenance: dict[str, Any] = {}
 
 
@@ -52,9 +73,11 @@ class Manifest(msgspec.Struct, frozen=True):
     """The default threshold for rewriting."""
     provenance: dict[str, Any] = {}
     rewriter: RewriterManifest | None = None
-    """Without one, rules replace pronouns."""
+    """The editor of a folder from before the generator."""
     layers: LayersManifest | None = None
     """The heads for mentions' heads and types, bridging and deixis."""
+    generator: GeneratorManifest | None = None
+    """With neither it nor an editor, rules replace pronouns."""
 
 
 class _AnyVersion(msgspec.Struct):
@@ -68,7 +91,7 @@ def _list_heads(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 # From each version to the next.
-_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _list_heads}
+_MIGRATIONS: dict[int, Callable[[dict[str, Any]], dict[str, Any]]] = {1: _list_heads, 2: dict}
 
 
 def read_manifest(path: Path) -> Manifest:

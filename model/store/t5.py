@@ -45,7 +45,9 @@ def change_scale(weight: NDArray[np.float32]) -> float:
     return _CHANGE_SCALE * float(np.sqrt(np.square(weight).mean(dtype=np.float64)))
 
 
-def distance_buckets(queries: NDArray[Any], keys: NDArray[Any], both_ways: bool) -> NDArray[np.int64]:
+def distance_buckets(
+    queries: NDArray[Any], keys: NDArray[Any], both_ways: bool
+) -> NDArray[np.int64]:
     """[queries, keys] rows of the table of position biases, from positions."""
     ahead = keys[None] - queries[:, None]
     buckets = _BUCKETS // 2 if both_ways else _BUCKETS

@@ -13,9 +13,9 @@ import msgspec
 from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.engine.protocol import Engine, Stepper, Steps, Work
 from dialcoref.model.loading import LoadedModel, ModelChoice, known_document
-from dialcoref.model.rewriting import rules
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
+from dialcoref.model.rewriting.released import rules
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine

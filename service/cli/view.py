@@ -41,8 +41,8 @@ def view(
 ) -> None:
     """Write the playground's view of a file as one HTML file, to keep or send."""
     from dialcoref.model.loading import load
-    from dialcoref.model.rewriting import rules
     from dialcoref.model.rewriting.chat import Chat
+    from dialcoref.model.rewriting.released import rules
     from dialcoref.service.playground import page
     from dialcoref.service.playground.view import File, describe, stored_resolution
 

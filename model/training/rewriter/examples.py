@@ -8,11 +8,11 @@ from random import Random
 from typing import NamedTuple
 
 from dialcoref.model.english.terms import terms
-from dialcoref.model.rewriting.kinds import KINDS
 from dialcoref.model.rewriting.prompt import History, Prompter, Turn
+from dialcoref.model.rewriting.result import KINDS
 from dialcoref.model.rewriting.spelling import END, Ids, atoms
-from dialcoref.model.rewriting.vocabulary import can_spell, subwords, vocabulary
-from dialcoref.model.training.rewriter.labels import LabelledTurn, Situation, text_of
+from dialcoref.model.rewriting.vocabulary import can_spell, subwords, vocabulary_of
+from dialcoref.model.training.rewriter.labels import LabelledTurn, Situation
 from dialcoref.ua_format.chats.messages import Message
 
 _MOST_TURNS_A_READING = 10
@@ -55,7 +55,7 @@ def varied(situation: Situation, random: Random) -> Iterator[Situation]:
     """It with some noise, and now and then what it teaches of a chat's first turn."""
     history, turns = situation.history, situation.turns
     if history and history[-1].role == "assistant" and random.random() < _FOOTER_SHARE:
-        footed = f"{text_of(history[-1])}\n\n{random.choice(_FOOTERS)}"
+        footed = f"{history[-1].text}\n\n{random.choice(_FOOTERS)}"
         history = (*history[:-1], Message("assistant", history[-1].name, footed))
     # A rewrite needs nothing more, and differs from its turn in nothing else.
     spelt_out = [
@@ -71,15 +71,16 @@ def varied(situation: Situation, random: Random) -> Iterator[Situation]:
     ]
     if len(history) == 2 and turns[0].label and random.random() < _OPENING_SHARE:
         is_foreign = all(turn.label == "foreign" for turn in turns)
-        first += [LabelledTurn(history[0], text_of(history[0]), "new")] * (not is_foreign)
+        first += [LabelledTurn(history[0], history[0].text, "new")] * (not is_foreign)
     if first:
         yield Situation(situation.chat, (), tuple(first))
 
 
-def _example(prompter: Prompter, history: History, read: Sequence[tuple[LabelledTurn, Turn]]) -> Example:
-    speller, names = prompter.speller, [*history.names, *(turn.name for _, turn in read)]
-    said = [word.atom for part in (history, *(turn for _, turn in read)) for word in part.words]
-    words = vocabulary(speller, [*said, *atoms(" ".join(names))])
+def _example(
+    prompter: Prompter, history: History, read: Sequence[tuple[LabelledTurn, Turn]]
+) -> Example:
+    speller = prompter.speller
+    words = vocabulary_of(speller, history, [turn for _, turn in read])
     targets = []
     for labelled, turn in read:
         spelt = list(map(speller.of, atoms(labelled.rewrite)))
@@ -98,7 +99,7 @@ def examples(situation: Situation, prompter: Prompter) -> Iterator[Example]:
     seen = [*(Message(content=text) for text in situation.context), *situation.history]
     for start in range(0, len(situation.turns), _MOST_TURNS_A_READING):
         turns = situation.turns[start : start + _MOST_TURNS_A_READING]
-        speaker = turns[0].message.name or turns[0].message.role
+        speaker = turns[0].message.speaker
         wanted = set().union(*(terms(turn.text) for turn in turns))
         history = prompter.history(seen, len(situation.context), speaker, wanted)
         yield _example(prompter, history, [(t, prompter.turn(len(seen), t.message)) for t in turns])

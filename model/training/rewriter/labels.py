@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dialcoref.model.english.terms import terms
-from dialcoref.model.rewriting.kinds import NEEDING_NOTHING, Kind
+from dialcoref.model.rewriting.result import NEEDING_NOTHING, Kind
 from dialcoref.ua_format.chats.messages import Message
 
 UNKNOWN = "…"
@@ -27,10 +27,6 @@ Said = tuple[str, str, str | None]
 """The speaker, the text, and its rewrite if it has one."""
 
 
-def text_of(message: Message) -> str:
-    return "\n".join(text for _, text in message.texts())
-
-
 @dataclass(frozen=True)
 class LabelledTurn:
     message: Message
@@ -41,7 +37,7 @@ class LabelledTurn:
 
     @property
     def text(self) -> str:
-        return text_of(self.message)
+        return self.message.text
 
     @property
     def kinds(self) -> tuple[Kind, ...]:
@@ -66,7 +62,7 @@ class Situation:
     def said(self) -> str:
         spoken = [*self.history, *(turn.message for turn in self.turns)]
         names = [message.name for message in spoken if message.name]
-        return "\n".join([*self.context, *map(text_of, self.history), *names])
+        return "\n".join([*self.context, *(message.text for message in self.history), *names])
 
 
 def situations(chat: str, turns: Iterable[Said]) -> Iterator[Situation]:

@@ -11,7 +11,7 @@ from typing import Annotated
 import msgspec
 
 from dialcoref.model.errors import ModelError
-from dialcoref.model.rewriting.kinds import NEEDING_NOTHING
+from dialcoref.model.rewriting.result import NEEDING_NOTHING
 from dialcoref.model.training.rewriter import public_sets
 from dialcoref.model.training.rewriter.labels import (
     CONTEXT,
@@ -20,7 +20,6 @@ from dialcoref.model.training.rewriter.labels import (
     Said,
     Situation,
     situations,
-    text_of,
 )
 from dialcoref.ua_format.chats.logs import parse_messages
 from dialcoref.ua_format.chats.messages import Message
@@ -52,7 +51,7 @@ def marked_turn(speaker: str, text: str) -> Said:
 def without_bare_answers(found: Iterator[Situation]) -> Iterator[Situation]:
     """Some sets call an answer to a question standalone, and so cannot teach those."""
     for situation in found:
-        is_asked = any("?" in text_of(message) for message in situation.history[-1:])
+        is_asked = any("?" in message.text for message in situation.history[-1:])
         if not is_asked or situation.turns[0].kinds != NEEDING_NOTHING:
             yield situation
 
@@ -115,7 +114,9 @@ def _pairs(path: Path) -> Iterator[Situation]:
         if not spoken:
             raise FormatError("`messages` has no spoken message", line, str(path))
         turn = LabelledTurn(spoken[-1], pair.rewrite)
-        yield Situation(str(line if pair.id is None else pair.id), (*spoken[:-1],), (turn,), pair.context)
+        yield Situation(
+            str(line if pair.id is None else pair.id), (*spoken[:-1],), (turn,), pair.context
+        )
 
 
 class _Chat(msgspec.Struct):
@@ -142,7 +143,7 @@ def _real(path: Path) -> Iterator[Situation]:
     by_chat = {own.id: own.turns for own in labels}
     for chat in _chats(path):
         for index, (label, edits) in by_chat.get(chat.id, {}).items():
-            rewrite = text_of(chat.messages[index])
+            rewrite = chat.messages[index].text
             for start, end, replacement in reversed(edits):
                 rewrite = rewrite[:start] + replacement + rewrite[end:]
             turn = LabelledTurn(chat.messages[index], rewrite, label)
@@ -154,7 +155,7 @@ def _unlabelled(path: Path) -> Iterator[Situation]:
     for chat in _chats(path):
         for index, message in enumerate(chat.messages):
             if index and message.role != "assistant":
-                turn = LabelledTurn(message, text_of(message))
+                turn = LabelledTurn(message, message.text)
                 yield Situation(chat.id, tuple(chat.messages[:index]), (turn,))
 
 

@@ -71,7 +71,9 @@ def _qrecc(path: Path) -> Chats:
 
 def _qrecc_lines(path: Path) -> Chats:
     for number, row in enumerate(_json_lines(path), 1):
-        lines = (line.removeprefix("Q: ").partition(" A: ") for line in row["conversation"].split("\n"))
+        lines = (
+            line.removeprefix("Q: ").partition(" A: ") for line in row["conversation"].split("\n")
+        )
         earlier = [(question, None, answer) for question, _, answer in lines if question]
         yield f"{path.stem}-{number}", _exchanges([*earlier, (row["question"], row["label"], None)])
 

@@ -12,8 +12,8 @@ from dialcoref.model.english import grammar
 from dialcoref.model.english.lexicon import DEMONSTRATIVES, Form, form_of, plain
 from dialcoref.model.english.terms import term_of
 from dialcoref.model.rewriting import script
-from dialcoref.model.rewriting.cues import Cues
-from dialcoref.model.rewriting.script import FIRST_SPAN, INSERT, MISSING, STOP
+from dialcoref.model.rewriting.released.cues import Cues
+from dialcoref.model.rewriting.released.script import FIRST_SPAN, INSERT, MISSING, STOP
 from dialcoref.model.training.rewriting.pairs import UNKNOWN
 from dialcoref.ua_format.document import Span
 from dialcoref.ua_format.words import find_words

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 from scipy.optimize import minimize
 
-from dialcoref.model.rewriting.confidence import evidence
-from dialcoref.model.rewriting.editor import Editing
+from dialcoref.model.rewriting.released.confidence import evidence
+from dialcoref.model.rewriting.released.editor import Editing
 from dialcoref.model.store.manifest import Calibration, Weights
 from dialcoref.model.training.rewriting.measure import FollowUp
 

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from dialcoref.model.network.editor import EditorNetwork
 from dialcoref.model.ranking.memory import BARRED
-from dialcoref.model.rewriting.script import ARTICLES, LINKS
+from dialcoref.model.rewriting.released.script import ARTICLES, LINKS
 from dialcoref.model.training.optimiser import Run
 from dialcoref.model.training.recipe import Stage
 from dialcoref.model.training.rewriting.examples import IGNORED, Example

@@ -21,8 +21,8 @@ from dialcoref.model.network.editor import EditorNetwork
 from dialcoref.model.network.export import write_network
 from dialcoref.model.ranking.windows import Integers, WindowCutter
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.entities import Entities
-from dialcoref.model.rewriting.excerpt import excerpt, stretches
+from dialcoref.model.rewriting.released.entities import Entities
+from dialcoref.model.rewriting.released.excerpt import excerpt, stretches
 from dialcoref.model.store import pretrained
 from dialcoref.model.store.folder import REWRITER, TRUNK, ModelFolder, write_manifest
 from dialcoref.model.store.manifest import Manifest, RewriterManifest

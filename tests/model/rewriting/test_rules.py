@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.rules import rewrite
+from dialcoref.model.rewriting.released.rules import rewrite
 from dialcoref.ua_format.reading import parse_document
 
 

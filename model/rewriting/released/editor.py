@@ -13,16 +13,16 @@ from dialcoref.model.english.lexicon import Form, form_of
 from dialcoref.model.ranking.backend import Backend
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.confidence import probability_right
-from dialcoref.model.rewriting.cues import Cues
-from dialcoref.model.rewriting.decoding import Draft, Proposal, draft
-from dialcoref.model.rewriting.entities import Entities
-from dialcoref.model.rewriting.excerpt import excerpt, stretches
-from dialcoref.model.rewriting.fitting import fitted, piece_text
+from dialcoref.model.rewriting.released.confidence import probability_right
+from dialcoref.model.rewriting.released.cues import Cues
+from dialcoref.model.rewriting.released.decoding import Draft, Proposal, draft
+from dialcoref.model.rewriting.released.entities import Entities
+from dialcoref.model.rewriting.released.excerpt import excerpt, stretches
+from dialcoref.model.rewriting.released.fitting import fitted, piece_text
+from dialcoref.model.rewriting.released.script import Piece
+from dialcoref.model.rewriting.released.second_opinion import checked
+from dialcoref.model.rewriting.released.wording import Wording
 from dialcoref.model.rewriting.result import Change, Doubt, Rewrite, Suggestion, outcome
-from dialcoref.model.rewriting.script import Piece
-from dialcoref.model.rewriting.second_opinion import checked
-from dialcoref.model.rewriting.wording import Wording
 from dialcoref.model.store.manifest import RewriterManifest
 from dialcoref.ua_format.chats.messages import place_of
 from dialcoref.ua_format.document import Place
@@ -111,7 +111,7 @@ class Editing:
                 continue
             place, text = fit
             if text.lower() != place.content[place.start : place.end].lower():
-                sources = [cues.spans[index] for index in proposal.copied]
+                sources = [place_of(self.chat.document, cues.spans[n]) for n in proposal.copied]
                 changes.append(
                     Change(place, text, _entity(cues, proposal), proposal.confidence, sources)
                 )

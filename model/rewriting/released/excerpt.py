@@ -19,7 +19,7 @@ from dialcoref.model.english.lists import Item, list_items, ordinals, picks
 from dialcoref.model.english.terms import term_of
 from dialcoref.model.ranking.windows import Integers, WindowCutter
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.entities import Entities
+from dialcoref.model.rewriting.released.entities import Entities
 from dialcoref.ua_format.document import Sentence
 
 _RECENT_MESSAGES = 20

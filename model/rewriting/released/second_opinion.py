@@ -8,10 +8,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dialcoref.model.english.lexicon import Form, form_of, plain
-from dialcoref.model.rewriting.cues import Cues
-from dialcoref.model.rewriting.decoding import Draft, Proposal
-from dialcoref.model.rewriting.entities import Mention
-from dialcoref.model.rewriting.script import FIRST_SPAN, INSERT, STOP, Piece
+from dialcoref.model.rewriting.released.cues import Cues
+from dialcoref.model.rewriting.released.decoding import Draft, Proposal
+from dialcoref.model.rewriting.released.entities import Mention
+from dialcoref.model.rewriting.released.script import FIRST_SPAN, INSERT, STOP, Piece
 
 _REPLACE_ONE = INSERT + 1
 # "Forget it" is a whole reply, and "Fix it" is about something. The editor confuses the two.

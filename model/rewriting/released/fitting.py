@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dialcoref.model.english import grammar
 from dialcoref.model.english.lexicon import FUNCTION_WORDS, Form, form_of, plain
-from dialcoref.model.rewriting.cues import Cues
-from dialcoref.model.rewriting.decoding import Proposal
-from dialcoref.model.rewriting.script import FIRST_SPAN, Piece
-from dialcoref.model.rewriting.wording import Wording
+from dialcoref.model.rewriting.released.cues import Cues
+from dialcoref.model.rewriting.released.decoding import Proposal
+from dialcoref.model.rewriting.released.script import FIRST_SPAN, Piece
+from dialcoref.model.rewriting.released.wording import Wording
 from dialcoref.ua_format.chats.messages import place_of
 from dialcoref.ua_format.document import Place
 

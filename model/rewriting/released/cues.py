@@ -20,8 +20,8 @@ from dialcoref.model.english.terms import term_of
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.rewriting import script
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.entities import Entities, Mention
-from dialcoref.model.rewriting.excerpt import Clip, Excerpt
+from dialcoref.model.rewriting.released.entities import Entities, Mention
+from dialcoref.model.rewriting.released.excerpt import Clip, Excerpt
 from dialcoref.ua_format.document import Span
 
 WORD_CUES = {

@@ -194,7 +194,7 @@ def rewrite(chat: Chat, min_confidence: float, unsure_below: float = UNSURE_BELO
             place, new = _fitted(document, namer, span, name)
             if new.lower() != place.content[place.start : place.end].lower():
                 entity = namer.entity_at[span]
-                sources = list(filter(None, [namer.source(entity)]))
+                sources = [place_of(chat.document, s) for s in filter(None, [namer.source(entity)])]
                 changes.append(Change(place, new, entity.id, confidence, sources))
                 done_until = span[1]
                 continue

@@ -8,7 +8,7 @@ from dialcoref.model.english import grammar
 from dialcoref.model.english.lexicon import ARTICLES, FUNCTION_WORDS, Form, form_of, plain
 from dialcoref.model.english.naming import without_possessive
 from dialcoref.model.rewriting.chat import Chat
-from dialcoref.model.rewriting.entities import Entities
+from dialcoref.model.rewriting.released.entities import Entities
 from dialcoref.ua_format.chats.messages import plain_text
 from dialcoref.ua_format.document import Span
 

@@ -1,0 +1,1 @@
+"""What `salience` and older model folders rewrite with: the rules, and the editor."""
