@@ -5,8 +5,12 @@ from __future__ import annotations
 import logging
 import os
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Condition
+
+from cachetools import cached
 
 from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.engine.protocol import Engine, finish
@@ -16,10 +20,12 @@ from dialcoref.model.ranking.layers.reader import LayerReader
 from dialcoref.model.ranking.ranker import Ranker
 from dialcoref.model.ranking.windows import WindowCutter
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.generator import Generator
 from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
 from dialcoref.model.rewriting.released import rules
 from dialcoref.model.rewriting.released.editor import Editor
 from dialcoref.model.rewriting.result import Rewrite
+from dialcoref.model.rewriting.spelling import Speller
 from dialcoref.model.runtime.hardware import has_gpu, usable_cores, why_no_gpu
 from dialcoref.model.runtime.integrity import KNOWN_SENTENCE
 from dialcoref.model.runtime.prepare import PRECISIONS, prepare
@@ -48,7 +54,7 @@ class ModelChoice:
     read_ahead: bool = False
     """For `resolve_stream`."""
     rewrites: bool = False
-    """Load the learned rewriter too, if the model has one."""
+    """Load the learned rewriter now, and not when it is first asked for."""
     vectors_on_host: bool = False
     """For a caller that reads the encoder's output itself."""
     warms_up: bool = False
@@ -77,19 +83,17 @@ class LoadedModel:
     min_confidence: float
     engine: Engine
     backend: Backend | None = None
-    editor: Editor | None = None
-
-    @property
-    def unsure_below(self) -> float:
-        return self.editor.settings.unsure_below if self.editor else rules.UNSURE_BELOW
+    unsure_below: float = rules.UNSURE_BELOW
+    rewriter: Callable[[], Generator | Editor] | None = None
+    """Loads it on the first call. Without one, the rules rewrite."""
 
     def thresholds(self, options: RewriteOptions, by_rules: bool = False) -> tuple[float, float]:
         """`min_confidence` and `unsure_below`: the caller's, else the model's own.
 
-        An editor's do not suit the rules.
+        A learned rewriter's do not suit the rules.
         """
         least, below = self.min_confidence, self.unsure_below
-        if by_rules and self.editor:
+        if by_rules and self.rewriter:
             least, below = _RULES_MIN_CONFIDENCE, rules.UNSURE_BELOW
         return (
             least if options.min_confidence is None else options.min_confidence,
@@ -99,18 +103,41 @@ class LoadedModel:
     def resolve(self, document: Document, gold_mentions: bool = False) -> Resolution:
         return finish(self.engine, self.engine.begin(document, gold_mentions))
 
-    def rewrite(self, chat: Chat, options: RewriteOptions = DEFAULT_OPTIONS) -> Rewrite:
-        return self.rewrite_resolved(chat.resolved(self.resolve(chat.document).document), options)
+    def rewrite(
+        self, chat: Chat, options: RewriteOptions = DEFAULT_OPTIONS, is_resolved: bool = False
+    ) -> Rewrite:
+        def resolved() -> Document:
+            return chat.document if is_resolved else self.resolve(chat.document).document
 
-    def rewrite_resolved(self, chat: Chat, options: RewriteOptions = DEFAULT_OPTIONS) -> Rewrite:
-        if self.editor:
-            return self.editor.read(chat, *self.thresholds(options)).result()
-        return rules.rewrite(chat, *self.thresholds(options))
+        rewriter, thresholds = self.rewriter and self.rewriter(), self.thresholds(options)
+        if isinstance(rewriter, Generator):
+            work = rewriter.write(chat)
+            return work.result(
+                *thresholds, resolved() if options.entities and work.changes else None
+            )
+        if isinstance(rewriter, Editor):
+            return rewriter.read(chat.resolved(resolved()), *thresholds).result()
+        return rules.rewrite(chat.resolved(resolved()), *thresholds)
 
 
 def known_document() -> Document:
     """Its speaker is new each time, so that no cache can answer for the model."""
     return from_messages([{"name": secrets.token_hex(8), "content": KNOWN_SENTENCE}])
+
+
+def load_generator(
+    folder: ModelFolder,
+    device: str = "cpu",
+    precision: str = "int8",
+    threads: int | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+) -> Generator:
+    from dialcoref.model.runtime.onnx_generator import OnnxGenerator
+
+    assert folder.generator and folder.manifest.generator
+    graphs = prepare(folder.generator, precision, cache_dir)
+    network = OnnxGenerator(graphs, device, threads or usable_cores())
+    return Generator(network.read, Speller(graphs / TOKENIZER), folder.manifest.generator)
 
 
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
@@ -134,10 +161,17 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
         choice.cache_mb << 20,
         layers=layers,
     )
-    editor = None
-    if choice.rewrites and folder.rewriter and (settings := manifest.rewriter):
+
+    @cached({}, condition=Condition())
+    def rewriter() -> Generator | Editor:
+        if folder.generator:
+            return load_generator(folder, device, precision, threads, choice.cache_dir)
+        assert folder.rewriter and manifest.rewriter
         graphs = prepare(folder.rewriter, precision, choice.cache_dir)
-        editor = Editor(OnnxBackend(graphs, settings.heads, device, threads), cutter, settings)
+        backend = OnnxBackend(graphs, manifest.rewriter.heads, device, threads)
+        return Editor(backend, cutter, manifest.rewriter)
+
+    settings = manifest.generator or manifest.rewriter
     loaded = LoadedModel(
         manifest.name,
         folder.digest,
@@ -146,12 +180,17 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
         manifest.min_confidence,
         ranker,
         backend,
-        editor,
+        settings.unsure_below if settings else rules.UNSURE_BELOW,
+        rewriter if settings else None,
     )
+    if choice.rewrites and settings:
+        rewriter()
     try:
         if choice.warms_up:
             backend.warm_up(manifest.architecture.window)
-        loaded.rewrite(Chat.ending(known_document()))
+        known = loaded.resolve(known_document()).document
+        if choice.rewrites:
+            loaded.rewrite(Chat.ending(known), is_resolved=True)
     except Exception as error:  # ONNX Runtime's exception classes share no base.
         raise ModelError(f"{manifest.name} fails on {device}: {error}") from error
     logger.info("Running %s on %s in %s.", manifest.name, device, precision)

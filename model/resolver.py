@@ -20,7 +20,7 @@ class Resolver:
     """Resolves and rewrites dialogues in this process. It is safe to share between threads.
 
     `model` is a shipped model's name, `salience` or a model folder. The first use of a model
-    downloads its encoder. `precision` defaults to int8 on a CPU and fp16 on CUDA. `cache_mb` is
+    downloads its encoder, and the first rewrite its generator. `precision` defaults to int8 on a CPU and fp16 on CUDA. `cache_mb` is
     memory for reusing work on a dialogue that comes back with more turns.
     """
 
@@ -34,7 +34,7 @@ class Resolver:
         cache_dir: str | os.PathLike[str] | None = None,
         cache_mb: int = 64,
     ) -> None:
-        choice = ModelChoice(model, device, precision, threads, cache_dir, cache_mb, rewrites=True)
+        choice = ModelChoice(model, device, precision, threads, cache_dir, cache_mb)
         self._model = load(choice)
         self.name = self._model.name
         self.device = self._model.device

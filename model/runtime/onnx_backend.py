@@ -118,6 +118,10 @@ def _session(path: Path | bytes, provider: str, threads: int) -> Any:
     return session
 
 
+def device_session(path: Path, device: str, threads: int) -> Any:
+    return _session(path, _CUDA if device == "cuda" else _CPU, threads)
+
+
 def _padded_length(length: int) -> int:
     return length + -length % _GPU_LENGTH_STEP
 

@@ -24,7 +24,7 @@ Weights = tuple[float, float, float, float, float]
 
 
 class Calibration(msgspec.Struct, frozen=True):
-    """Weights for `rewriting.released.confidence.evidence`. The defaults trust the editor as it is."""
+    """Weights for the editor's `confidence.evidence`. The defaults trust it as it is."""
 
     left_alone: Weights = (0.0, 1.0, 0.0, 0.0, 0.0)
     edited: Weights = (0.0, 1.0, 0.0, 0.0, 0.0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import cache
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -14,8 +15,10 @@ from dialcoref.model.engine.findings import Resolution
 from dialcoref.model.engine.protocol import Engine, Stepper, Steps, Work
 from dialcoref.model.loading import LoadedModel, ModelChoice, known_document
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.generator import Generator, Writing
 from dialcoref.model.rewriting.options import DEFAULT_OPTIONS, RewriteOptions
 from dialcoref.model.rewriting.released import rules
+from dialcoref.model.rewriting.released.editor import Editor
 from dialcoref.model.rewriting.result import Rewrite
 from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
@@ -117,7 +120,6 @@ class Backend:
             work = await asyncio.to_thread(self._begin, engine, build)
         (self.metrics.cache_hits if work.reused else self.metrics.cache_misses).inc()
         self.metrics.reused_tokens.inc(work.reused)
-        request.scope["state"]["tokens"] = work.remaining
         await self._wait_for_model(request, engine, work)
         return work.result
 
@@ -128,32 +130,71 @@ class Backend:
         salience: Salience | None,
         options: RewriteOptions | None,
     ) -> Callable[[], Rewrite]:
-        """As `resolve`, for the learned rewriter's own pass."""
-        editor = None if salience else self.model.editor
+        """As `resolve`, for a chat that has been resolved."""
+        rewriter = self._rewriter(salience)
         thresholds = self.model.thresholds(options or DEFAULT_OPTIONS, by_rules=bool(salience))
-        if not editor:
+        if isinstance(rewriter, Generator):
+            writing = await self._written(request, rewriter, resolved)
+            return lambda: writing.result(*thresholds)
+        if not rewriter:
             return lambda: rules.rewrite(resolved(), *thresholds)
-        work = await asyncio.to_thread(lambda: editor.begin(resolved(), *thresholds))
-        request.scope["state"]["tokens"] += work.remaining
-        await self._wait_for_model(request, editor, work)
+        work = await asyncio.to_thread(lambda: rewriter.begin(resolved(), *thresholds))
+        await self._wait_for_model(request, rewriter, work)
         return work.result
+
+    async def rewrite_chat(
+        self,
+        request: AnyRequest,
+        build: Callable[[], Chat],
+        salience: Salience | None,
+        options: RewriteOptions,
+    ) -> Callable[[], Rewrite]:
+        """With a generator, the resolver runs only if there are edits to give an entity."""
+        chat = cache(lambda: self._checked(build, lambda own: own.document))
+        rewriter = self._rewriter(salience)
+        if not isinstance(rewriter, Generator):
+            resolution = await self.resolve(request, lambda: chat().document, salience)
+            return await self.rewrite(
+                request, lambda: chat().resolved(resolution().document), salience, options
+            )
+        writing = await self._written(request, rewriter, chat)
+        thresholds = self.model.thresholds(options)
+        if not (options.entities and writing.changes):
+            return lambda: writing.result(*thresholds)
+        resolution = await self.resolve(request, lambda: chat().document, None)
+        return lambda: writing.result(*thresholds, resolution().document)
+
+    def _rewriter(self, salience: Salience | None) -> Generator | Editor | None:
+        return self.model.rewriter() if self.model.rewriter and not salience else None
+
+    async def _written(
+        self, request: AnyRequest, generator: Generator, chat: Callable[[], Chat]
+    ) -> Writing:
+        with self.metrics.stage_seconds.labels("tokenise").time():
+            work = await asyncio.to_thread(lambda: generator.begin(chat()))
+        await self._wait_for_model(request, generator, work)
+        return work
 
     async def encode(self, describe: Callable[[], object]) -> bytes:
         with self.metrics.stage_seconds.labels("answer").time():
             return await asyncio.to_thread(lambda: msgspec.json.encode(describe()))
 
     def _begin(self, engine: Engine, build: Callable[[], Document]) -> Work:
+        return engine.begin(self._checked(build, lambda document: document))
+
+    def _checked(self, build: Callable[[], Body], document: Callable[[Body], Document]) -> Body:
         try:
-            check_labels(document := build())
-            return engine.begin(document)
+            check_labels(document(built := build()))
         except TooLongError:
             most = self.limits.max_words
             raise over_limit(
                 Kind.LIMIT_EXCEEDED, "the number of words", "max_words", most
             ) from None
+        return built
 
     async def _wait_for_model(self, request: AnyRequest, engine: Stepper, work: Steps) -> None:
-        started = perf_counter()
+        state, started = request.scope["state"], perf_counter()
+        state["tokens"] = state.get("tokens", 0) + work.remaining
         ticket = self.scheduler.submit(engine, work)
         done = asyncio.wrap_future(ticket.done)
         # The body has been read, so the only event left is a disconnect.

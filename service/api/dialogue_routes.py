@@ -11,7 +11,7 @@ from dialcoref.service.api.backend import backend_of
 from dialcoref.service.api.bodies import AnyRequest
 from dialcoref.service.api.schemas import ResolveRequest, RewriteRequest, resolve_answer
 from dialcoref.ua_format.chats.messages import build_document
-from dialcoref.ua_format.document import UNTITLED, Document
+from dialcoref.ua_format.document import UNTITLED
 
 
 @post("/v1/resolve", status_code=200)
@@ -32,22 +32,14 @@ async def resolve(request: AnyRequest) -> Response[bytes]:
 async def rewrite_last(request: AnyRequest) -> Response[bytes]:
     backend = backend_of(request)
     async with backend.admitted(request, RewriteRequest) as body:
-        chats: list[Chat] = []
 
-        def build() -> Document:
+        def build() -> Chat:
             context = body.context or []
             messages = backend.messages(body, more=len(context))
-            most_words = backend.limits.max_words
-            chats.append(Chat.of(messages, context, body.offsets, most_words, body.of))
-            return chats[0].document
+            return Chat.of(messages, context, body.offsets, backend.limits.max_words, body.of)
 
-        resolution = await backend.resolve(request, build, body.salience)
-        rewrite = await backend.rewrite(
-            request,
-            lambda: chats[0].resolved(resolution().document),
-            body.salience,
-            RewriteOptions(body.min_confidence, body.unsure_below, body.entities),
-        )
+        options = RewriteOptions(body.min_confidence, body.unsure_below, body.entities)
+        rewrite = await backend.rewrite_chat(request, build, body.salience, options)
 
         def observed() -> Rewrite:
             result = rewrite()

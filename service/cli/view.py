@@ -62,7 +62,7 @@ def view(
         gold_side = placed.with_entities(key.entities, bridges=key.bridges, deixis=key.deixis)
         resolution = loaded.resolve(placed) if loaded else stored_resolution(placed)
         chat = Chat.ending(resolution.document, "utf16")
-        rewrite = loaded.rewrite_resolved(chat) if loaded else rules.rewrite(chat, 0)
+        rewrite = loaded.rewrite(chat, is_resolved=True) if loaded else rules.rewrite(chat, 0)
         name = loaded.name if loaded else file.name
         views.append(describe(whole, resolution, name, rewrite, gold_side))
     with atomic_output(output) as stream:

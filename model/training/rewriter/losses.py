@@ -1,4 +1,4 @@
-"""The generator's loss: a turn's kind, and a follow-up's rewrite among the words that it may use."""
+"""The generator's loss: a turn's kind, and its rewrite among the words that it may use."""
 
 from __future__ import annotations
 
