@@ -20,8 +20,9 @@ class Resolver:
     """Resolves and rewrites dialogues in this process. It is safe to share between threads.
 
     `model` is a shipped model's name, `salience` or a model folder. The first use of a model
-    downloads its encoder, and the first rewrite its generator. `precision` defaults to int8 on a CPU and fp16 on CUDA. `cache_mb` is
-    memory for reusing work on a dialogue that comes back with more turns.
+    downloads its encoder, and the first rewrite its generator. `precision` defaults to int8 on a
+    CPU and fp16 on CUDA. `cache_mb` is memory for reusing work on a dialogue that comes back with
+    more turns.
     """
 
     def __init__(

@@ -11,7 +11,7 @@ from dialcoref.model.network.encoder import Dropout, Encoder
 from dialcoref.model.network.head import Head, embedding
 from dialcoref.model.network.network import Headed
 from dialcoref.model.ranking.memory import BARRED
-from dialcoref.model.rewriting import script
+from dialcoref.model.rewriting.released import script
 from dialcoref.model.rewriting.released.cues import PAIR_CUES, SPAN_CUES, WORD_CUES
 from dialcoref.model.store.architecture import EditorArchitecture
 from dialcoref.model.store.pretrained import Checkpoint

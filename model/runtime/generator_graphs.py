@@ -22,7 +22,7 @@ class _Builder(GraphBuilder):
     def __init__(self, checkpoint: T5Checkpoint, precision: str, data: IO[bytes]) -> None:
         super().__init__(precision, data)
         self.tensor, self.shape = checkpoint.tensor, checkpoint.shape
-        self._by_head = self.store(np.array([0, self.shape.heads, -1]), np.int64)
+        self._by_head = self.node("Constant", value_ints=[0, self.shape.heads, -1])
         self._tiny = self.store(np.array([1e-6]), np.float32)
 
     def linear(self, values: str, *names: str) -> list[str]:

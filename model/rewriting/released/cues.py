@@ -18,8 +18,8 @@ from dialcoref.model.english.lists import Item, ordinals, picks
 from dialcoref.model.english.naming import without_possessive
 from dialcoref.model.english.terms import term_of
 from dialcoref.model.ranking.windows import Integers
-from dialcoref.model.rewriting import script
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.released import script
 from dialcoref.model.rewriting.released.entities import Entities, Mention
 from dialcoref.model.rewriting.released.excerpt import Clip, Excerpt
 from dialcoref.ua_format.document import Span

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from dialcoref.model.english import grammar
 from dialcoref.model.english.lexicon import DEMONSTRATIVES, Form, form_of, plain
 from dialcoref.model.english.terms import term_of
-from dialcoref.model.rewriting import script
+from dialcoref.model.rewriting.released import script
 from dialcoref.model.rewriting.released.cues import Cues
 from dialcoref.model.rewriting.released.script import FIRST_SPAN, INSERT, MISSING, STOP
 from dialcoref.model.training.rewriting.pairs import UNKNOWN

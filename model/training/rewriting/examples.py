@@ -13,7 +13,6 @@ from dialcoref.model.english.lexicon import Form, form_of
 from dialcoref.model.english.terms import terms
 from dialcoref.model.ranking.backend import Floats
 from dialcoref.model.ranking.windows import Integers, WindowCutter
-from dialcoref.model.rewriting import script
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.cues import Cues
 from dialcoref.model.rewriting.decoding import filled_up
