@@ -31,7 +31,8 @@ from dialcoref.model.runtime.integrity import KNOWN_SENTENCE
 from dialcoref.model.runtime.prepare import PRECISIONS, prepare
 from dialcoref.model.salience.engine import NAME as SALIENCE
 from dialcoref.model.salience.engine import Salience, SalienceEngine
-from dialcoref.model.store.folder import ModelFolder
+from dialcoref.model.store.folder import ModelFolder, StoredGenerator
+from dialcoref.model.store.manifest import GeneratorManifest
 from dialcoref.model.store.pretrained import TOKENIZER
 from dialcoref.ua_format.chats.logs import from_messages
 from dialcoref.ua_format.document import Document
@@ -126,7 +127,8 @@ def known_document() -> Document:
 
 
 def load_generator(
-    folder: ModelFolder,
+    stored: StoredGenerator,
+    settings: GeneratorManifest,
     device: str = "cpu",
     precision: str = "int8",
     threads: int | None = None,
@@ -134,10 +136,9 @@ def load_generator(
 ) -> Generator:
     from dialcoref.model.runtime.onnx_generator import OnnxGenerator
 
-    assert folder.generator and folder.manifest.generator
-    graphs = prepare(folder.generator, precision, cache_dir)
+    graphs = prepare(stored, precision, cache_dir)
     network = OnnxGenerator(graphs, device, threads or usable_cores())
-    return Generator(network.read, Speller(graphs / TOKENIZER), folder.manifest.generator)
+    return Generator(network.read, Speller(graphs / TOKENIZER), settings)
 
 
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
@@ -164,8 +165,10 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
 
     @cached({}, condition=Condition())
     def rewriter() -> Generator | Editor:
-        if folder.generator:
-            return load_generator(folder, device, precision, threads, choice.cache_dir)
+        if folder.generator and manifest.generator:
+            return load_generator(
+                folder.generator, manifest.generator, device, precision, threads, choice.cache_dir
+            )
         assert folder.rewriter and manifest.rewriter
         graphs = prepare(folder.rewriter, precision, choice.cache_dir)
         backend = OnnxBackend(graphs, manifest.rewriter.heads, device, threads)

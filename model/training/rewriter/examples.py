@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
 from dialcoref.model.english.terms import terms
-from dialcoref.model.rewriting.prompt import History, Prompter, Turn
+from dialcoref.model.rewriting.prompt import TURN_SUBWORDS, History, Prompter, Turn
 from dialcoref.model.rewriting.result import KINDS
 from dialcoref.model.rewriting.spelling import END, Ids, atoms
 from dialcoref.model.rewriting.vocabulary import can_spell, subwords, vocabulary_of
 from dialcoref.model.training.rewriter.labels import LabelledTurn, Situation
+from dialcoref.model.training.rewriter.options import RewriteCorpus
 from dialcoref.ua_format.chats.messages import Message
 
 _MOST_TURNS_A_READING = 10
-_FOOTER_SHARE, _SPELT_OUT_SHARE, _OPENING_SHARE, _ORPHAN_SHARE = 0.08, 0.06, 0.12, 0.05
+_FOOTER_SHARE, _OPENING_SHARE, _ORPHAN_SHARE = 0.08, 0.12, 0.05
 _FOOTERS = (
     "Please check with a qualified adviser before you act on this.",
     "This answer was produced automatically and may be out of date.",
@@ -51,7 +52,7 @@ class Example(NamedTuple):
         return len(self.history) + sum(len(t.turn) + len(t.rewrite) for t in self.targets)
 
 
-def varied(situation: Situation, random: Random) -> Iterator[Situation]:
+def varied(situation: Situation, spelt_out_share: float, random: Random) -> Iterator[Situation]:
     """It with some noise, and now and then what it teaches of a chat's first turn."""
     history, turns = situation.history, situation.turns
     if history and history[-1].role == "assistant" and random.random() < _FOOTER_SHARE:
@@ -61,7 +62,7 @@ def varied(situation: Situation, random: Random) -> Iterator[Situation]:
     spelt_out = [
         LabelledTurn(Message("user", turn.message.name, turn.rewrite), turn.rewrite, "full")
         for turn in turns
-        if turn.label in ("pronoun", "implied", "ellipsis") and random.random() < _SPELT_OUT_SHARE
+        if turn.label in ("pronoun", "implied", "ellipsis") and random.random() < spelt_out_share
     ]
     yield replace(situation, history=history, turns=(*turns, *spelt_out))
     first = [
@@ -72,7 +73,7 @@ def varied(situation: Situation, random: Random) -> Iterator[Situation]:
     if len(history) == 2 and turns[0].label and random.random() < _OPENING_SHARE:
         is_foreign = all(turn.label == "foreign" for turn in turns)
         first += [LabelledTurn(history[0], history[0].text, "new")] * (not is_foreign)
-    if first:
+    if first and history:
         yield Situation(situation.chat, (), tuple(first))
 
 
@@ -86,8 +87,9 @@ def _example(
         spelt = list(map(speller.of, atoms(labelled.rewrite)))
         is_taught = (
             labelled.kinds == ("follow_up",)
+            and len(spelt) <= TURN_SUBWORDS * 2
             and len(turn.words) == len(atoms(labelled.text))
-            and all(can_spell(words, ids) for ids in spelt)
+            and (labelled.is_free or all(can_spell(words, ids) for ids in spelt))
         )
         rewrite = (*(id for ids in spelt for id in ids), END) if is_taught else ()
         targets.append(Target(turn.ids, tuple(map(KINDS.index, labelled.kinds)), rewrite))
@@ -105,10 +107,23 @@ def examples(situation: Situation, prompter: Prompter) -> Iterator[Example]:
         yield _example(prompter, history, [(t, prompter.turn(len(seen), t.message)) for t in turns])
 
 
-def prepared(situations: Iterable[Situation], prompter: Prompter, seed: str) -> list[Example]:
-    random = Random(seed)
-    noisy = (own for situation in situations for own in varied(situation, random))
-    return [example for situation in noisy for example in examples(situation, prompter)]
+def prepared(
+    order: Iterable[tuple[str, Situation]],
+    corpora: Mapping[str, RewriteCorpus],
+    read: Mapping[str, Sequence[Situation]],
+    prompter: Prompter,
+    seed: str,
+) -> list[Example]:
+    """`order` has each situation with its corpus' name, and `read` all that each corpus has."""
+    random, found = Random(seed), list[Example]()
+    for name, situation in order:
+        corpus = corpora[name]
+        if corpus.digression_share and random.random() < corpus.digression_share:
+            other = random.choice(read[corpus.digression_from or name])
+            situation = replace(situation, history=other.history[:2] + situation.history)
+        for own in varied(situation, corpus.spelt_out_share, random):
+            found += examples(own, prompter)
+    return found
 
 
 def in_steps(order: Iterable[Example], step_subwords: int) -> list[list[Example]]:

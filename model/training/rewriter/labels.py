@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from dialcoref.model.english.terms import terms
-from dialcoref.model.rewriting.result import NEEDING_NOTHING, Kind
+from dialcoref.model.rewriting.result import KINDS, NEEDING_NOTHING, Kind
 from dialcoref.ua_format.chats.messages import Message
 
 UNKNOWN = "…"
@@ -17,14 +17,22 @@ KIND_OF_LABEL: dict[str, Kind] = {
     "new": "complete",
     "full": "complete",
     "inner": "complete",
-    "social": "social",
     **dict.fromkeys(_FOLLOW_UPS, "follow_up"),
     "redo": "about_answer",
-    "unknown": "unknown",
-    "foreign": "foreign",
+    **{kind: kind for kind in KINDS},
 }
 Said = tuple[str, str, str | None]
 """The speaker, the text, and its rewrite if it has one."""
+
+
+@dataclass(frozen=True)
+class Key:
+    """A right rewrite has a substring of each list in `must`, and adds none of `must_not`."""
+
+    must: list[list[str]]
+    must_not: list[str]
+    optional: bool = False
+    """Leaving the turn alone is right too."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,9 @@ class LabelledTurn:
     """The turn itself, if it needs nothing or nothing can be written."""
     label: str | None = None
     """A key of `KIND_OF_LABEL`. Without one, the rewrite tells what it can."""
+    is_free: bool = False
+    """The rewrite may have words from outside the chat. The rest of it is then taught."""
+    key: Key | None = None
 
     @property
     def text(self) -> str:

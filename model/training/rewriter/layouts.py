@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import gzip
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from random import Random
 from typing import Annotated
 
 import msgspec
 
+from dialcoref.model.english.terms import terms
 from dialcoref.model.errors import ModelError
 from dialcoref.model.rewriting.result import NEEDING_NOTHING
-from dialcoref.model.training.rewriter import public_sets
+from dialcoref.model.training.files import is_chosen, matching_files
+from dialcoref.model.training.rewriter import drills, public_sets
 from dialcoref.model.training.rewriter.labels import (
     CONTEXT,
     KIND_OF_LABEL,
+    Key,
     LabelledTurn,
     Said,
     Situation,
     situations,
 )
+from dialcoref.model.training.rewriter.options import RewriteCorpus
 from dialcoref.ua_format.chats.logs import parse_messages
 from dialcoref.ua_format.chats.messages import Message
 from dialcoref.ua_format.errors import FormatError, quoted
@@ -29,7 +36,7 @@ from dialcoref.ua_format.reading import read_json_lines
 _SHORT_NAMES = {"U": "user", "A": "assistant", "C": CONTEXT}
 _MARKED = re.compile(r"([\w ]+): (.*)")
 _EDIT = re.compile(r"\[([^\[\]>]*)>([^\[\]]*)\]")
-_BRANCHING = re.compile(r"([UA+])(?:\((.+?)\))?(?:: (.*)| (\w+) \| (.*))")
+_BRANCHING = re.compile(r"([UAC+])(?:\((.+?)\))?(?:: (.*)| (\w+) \| (.*))")
 
 
 def _blocks(path: Path) -> Iterator[tuple[str, list[tuple[int, str]]]]:
@@ -48,7 +55,7 @@ def marked_turn(speaker: str, text: str) -> Said:
     return speaker, _EDIT.sub(r"\1", text), _EDIT.sub(r"\2", text) if is_labelled else None
 
 
-def without_bare_answers(found: Iterator[Situation]) -> Iterator[Situation]:
+def _without_bare_answers(found: Iterator[Situation]) -> Iterator[Situation]:
     """Some sets call an answer to a question standalone, and so cannot teach those."""
     for situation in found:
         is_asked = any("?" in message.text for message in situation.history[-1:])
@@ -63,7 +70,15 @@ def _marked(path: Path) -> Iterator[Situation]:
             if not (match := _MARKED.fullmatch(line)):
                 raise FormatError(f"expected `Name: text`, found {quoted(line)}", number, str(path))
             turns.append(marked_turn(*match.groups()))
-        yield from without_bare_answers(situations(chat, turns))
+        yield from _without_bare_answers(situations(chat, turns))
+        if len(turns) == 1:
+            _, text, rewrite = turns[0]
+            yield Situation(chat, (), (LabelledTurn(Message("user", None, text), rewrite or text),))
+
+
+def _drills(path: Path) -> Iterator[Situation]:
+    for chat, lines in drills.generate(path):
+        yield from _without_bare_answers(situations(chat, (marked_turn(*line) for line in lines)))
 
 
 def _labelled(name: str | None, label: str, fields: str) -> LabelledTurn:
@@ -78,6 +93,7 @@ def _labelled(name: str | None, label: str, fields: str) -> LabelledTurn:
 def _branching(path: Path) -> Iterator[Situation]:
     for chat, lines in _blocks(path):
         history: tuple[Message, ...] = ()
+        context: tuple[str, ...] = ()
         turns: list[tuple[tuple[Message, ...], LabelledTurn]] = []
         for number, line in lines:
             if not (match := _BRANCHING.fullmatch(line)):
@@ -90,11 +106,13 @@ def _branching(path: Path) -> Iterator[Situation]:
                 except ValueError as error:
                     raise FormatError(str(error), number, str(path)) from None
                 history += (turns[-1][1].message,) * (mark != "+")
+            elif mark == "C":
+                context += (said,)
             else:
                 role = "assistant" if mark == "A" else "user"
                 history += (Message(role, name, said.replace("\\n", "\n")),)
         for before, own in groupby(turns, lambda turn: turn[0]):
-            yield Situation(chat, before, tuple(turn for _, turn in own))
+            yield Situation(chat, before, tuple(turn for _, turn in own), context)
 
 
 class _Pair(msgspec.Struct):
@@ -113,10 +131,28 @@ def _pairs(path: Path) -> Iterator[Situation]:
             raise FormatError(str(error).replace("`$.", "`"), line, str(path)) from None
         if not spoken:
             raise FormatError("`messages` has no spoken message", line, str(path))
-        turn = LabelledTurn(spoken[-1], pair.rewrite)
-        yield Situation(
-            str(line if pair.id is None else pair.id), (*spoken[:-1],), (turn,), pair.context
-        )
+        chat = str(line if pair.id is None else pair.id)
+        turn = LabelledTurn(spoken[-1], pair.rewrite, is_free=True)
+        situation = Situation(chat, (*spoken[:-1],), (turn,), pair.context)
+        is_reworded = not terms(pair.rewrite) & terms(situation.said) - terms(turn.text)
+        if is_reworded and turn.kinds == ("follow_up",):
+            situation = replace(situation, turns=(LabelledTurn(turn.message, turn.text),))
+        yield situation
+
+
+class _Keyed(msgspec.Struct):
+    chat: str
+    messages: list[Message]
+    kind: str
+    reference: str | None = None
+
+
+def _keyed(path: Path) -> Iterator[Situation]:
+    for _, value in read_json_lines(path):
+        row, key = msgspec.convert(value, _Keyed), msgspec.convert(value, Key)
+        *history, last = row.messages
+        turn = LabelledTurn(last, row.reference or last.text, row.kind, key=key)
+        yield Situation(row.chat, tuple(history), (turn,))
 
 
 class _Chat(msgspec.Struct):
@@ -133,8 +169,10 @@ class _Labels(msgspec.Struct):
 REAL_LABELS = Path(__file__).with_name("real-labels.jsonl")
 
 
-def _chats(path: Path) -> Iterator[_Chat]:
-    return (msgspec.convert(value, _Chat) for _, value in read_json_lines(path))
+def _chats(path: Path) -> list[_Chat]:
+    packed = path.read_bytes()
+    lines = gzip.decompress(packed) if path.suffix == ".gz" else packed
+    return msgspec.json.Decoder(_Chat).decode_lines(lines)
 
 
 def _real(path: Path) -> Iterator[Situation]:
@@ -163,6 +201,8 @@ _READERS: dict[str, Callable[[Path], Iterator[Situation]]] = {
     "pairs": _pairs,
     "branching": _branching,
     "marked": _marked,
+    "drills": _drills,
+    "keyed": _keyed,
     "real": _real,
     "unlabelled": _unlabelled,
 }
@@ -175,3 +215,24 @@ def read_file(path: Path, layout: str) -> Iterator[Situation]:
         return (s for chat in public_sets.READERS[layout](path) for s in situations(*chat))
     known = ", ".join([*_READERS, *public_sets.READERS])
     raise ModelError(f"the layout {layout!r} is none of {known}")
+
+
+def _is_restorable(situation: Situation) -> bool:
+    said = terms(situation.said)
+    return all(terms(turn.rewrite) <= said | terms(turn.text) for turn in situation.turns)
+
+
+def read_corpus(name: str, corpus: RewriteCorpus, data: Path) -> list[Situation]:
+    found = [
+        situation
+        for path in matching_files(name, corpus.files, data)
+        for situation in read_file(path, corpus.layout)
+        if is_chosen(situation.chat, corpus)
+        and (not corpus.restorable or _is_restorable(situation))
+    ]
+    if not found:
+        raise ModelError(f"corpus {name!r} has no rewritten turn")
+    if corpus.max_turns:
+        turns = sum(len(situation.turns) for situation in found)
+        return Random(0).sample(found, min(len(found), 1 + len(found) * corpus.max_turns // turns))
+    return found

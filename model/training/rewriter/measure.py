@@ -4,16 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-import msgspec
 
 from dialcoref.model.english.terms import terms
 from dialcoref.model.rewriting.chat import Chat
 from dialcoref.model.rewriting.result import UNSURE_KINDS, Rewrite
-from dialcoref.model.training.rewriter.labels import KIND_OF_LABEL, Situation
-from dialcoref.ua_format.chats.messages import Message
-from dialcoref.ua_format.reading import read_json_lines
+from dialcoref.model.training.rewriter.labels import Key, Situation
 
 
 @dataclass(frozen=True)
@@ -50,40 +45,24 @@ class Case:
 class KeyedCase(Case):
     """A turn whose key says which words a rewrite must have, and which it must not add."""
 
-    must: list[list[str]]
-    must_not: list[str]
-    optional: bool
+    key: Key
 
     @property
     def needs_repair(self) -> bool:
-        return bool(self.must) and not self.optional
+        return bool(self.key.must) and not self.key.optional
 
     def is_right(self, text: str) -> bool:
         written, typed = text.lower(), self.chat.message.text.lower()
-        if not self.is_writable or any(w in written and w not in typed for w in self.must_not):
+        must_not = self.key.must_not
+        if not self.is_writable or any(
+            w in written and w not in typed for w in map(str.lower, must_not)
+        ):
             return False
         if not self.added(text) and not self.needs_repair:
             return True
-        return bool(self.must) and all(any(w in written for w in own) for own in self.must)
-
-
-class _Key(msgspec.Struct):
-    chat: str
-    messages: list[Message]
-    kind: str
-    reference: str | None
-    must: list[list[str]]
-    must_not: list[str]
-    optional: bool = False
-
-
-def keyed_cases(path: Path) -> Iterator[KeyedCase]:
-    for _, value in read_json_lines(path):
-        key = msgspec.convert(value, _Key)
-        turn = key.chat, Chat.of(key.messages), key.kind, key.reference or key.messages[-1].text
-        must = [[word.lower() for word in own] for own in key.must]
-        is_writable = KIND_OF_LABEL[key.kind] not in UNSURE_KINDS
-        yield KeyedCase(*turn, is_writable, must, [w.lower() for w in key.must_not], key.optional)
+        return bool(self.key.must) and all(
+            any(w.lower() in written for w in own) for own in self.key.must
+        )
 
 
 def cases(situations: Iterable[Situation]) -> Iterator[Case]:
@@ -91,7 +70,8 @@ def cases(situations: Iterable[Situation]) -> Iterator[Case]:
         for turn in situation.turns:
             chat = Chat.of([*situation.history, turn.message], situation.context)
             is_writable = turn.kinds[0] not in UNSURE_KINDS
-            yield Case(situation.chat, chat, turn.label, turn.rewrite, is_writable)
+            fields = situation.chat, chat, turn.label, turn.rewrite, is_writable
+            yield KeyedCase(*fields, turn.key) if turn.key else Case(*fields)
 
 
 def _percent(count: float, total: float) -> float:
@@ -113,16 +93,20 @@ def restored_terms(turns: Sequence[Case], texts: Sequence[str]) -> dict[str, flo
     }
 
 
-def report(turns: Sequence[Case], rewrites: Sequence[Rewrite]) -> dict[str, float]:
-    """In percent: turns not `unsure`, those of them that are not right, and repairs made."""
-    pairs = list(zip(turns, rewrites, strict=True))
-    saved = [turn.is_right(own.text) for turn, own in pairs if own.verdict != "unsure"]
-    repairs = [turn.is_right(own.text) for turn, own in pairs if turn.needs_repair]
+def shares(turns: Sequence[tuple[bool, bool, bool]]) -> dict[str, float]:
+    """In percent, from whether each turn was saved, is right, and needed repair."""
+    saved = [is_right for is_saved, is_right, _ in turns if is_saved]
+    repairs = [is_right for _, is_right, needed in turns if needed]
     return {
-        "saved": _percent(len(saved), len(pairs)),
+        "saved": _percent(len(saved), len(turns)),
         "wrong": _percent(saved.count(False), len(saved)),
         "repaired": _percent(sum(repairs), len(repairs)),
     }
+
+
+def report(turns: Sequence[Case], rewrites: Sequence[Rewrite]) -> dict[str, float]:
+    pairs = zip(turns, rewrites, strict=True)
+    return shares([(r.verdict != "unsure", t.is_right(r.text), t.needs_repair) for t, r in pairs])
 
 
 def calibration_error(turns: Sequence[Case], rewrites: Sequence[Rewrite]) -> float:
