@@ -1,0 +1,42 @@
+"""The generator in transformers, in torch and in ONNX Runtime, number by number."""
+
+import numpy as np
+import pytest
+import torch
+from transformers import T5ForConditionalGeneration
+
+from dialcoref.model.network.generator import GeneratorNetwork, Reading
+from dialcoref.model.rewriting.spelling import BEGIN, START
+from dialcoref.model.runtime.onnx_generator import OnnxGenerator
+from dialcoref.model.runtime.prepare import prepare
+from dialcoref.model.store.folder import ModelFolder
+
+SMALL = ModelFolder.open("small")
+HISTORY = (6674, 10, 27, 2944, 3, 9, 30009, 5, 8628, 10, 1804, 1160, 5) * 12
+TURNS = [(419, 17504, 6674, 10, 27, 7, 34, 2437, 58, 1), (419, 17504, 6674, 10, 1333, 1)]
+WRITTEN = (START, BEGIN, 27, 7, 8, 30009, 2437, 58)
+
+
+@torch.no_grad()
+def test_without_its_changes_the_network_is_flan_t5():
+    source = SMALL.generator.encoder
+    theirs = T5ForConditionalGeneration.from_pretrained(source.repository, revision=source.revision)
+    ours = GeneratorNetwork(SMALL.manifest.generator.architecture).eval()
+    prompt, written = HISTORY + TURNS[0], WRITTEN * 5
+    _, (states,) = ours([Reading((), [prompt], [written])])
+    logits = theirs(torch.tensor([prompt]), decoder_input_ids=torch.tensor([written])).logits
+    assert torch.allclose(states @ ours.outputs.T, logits[0], atol=1e-3)
+
+
+@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-4), ("fp16", 0.01), ("int8", 0.3)])
+@torch.no_grad()
+def test_a_turn_run_alone_in_passes_is_as_it_was_trained_beside_others(precision, error):
+    network = GeneratorNetwork(SMALL.manifest.generator.architecture).eval()
+    network.load_trained(*SMALL.generator.tensors())
+    kinds, states = network([Reading(HISTORY, TURNS, [WRITTEN, WRITTEN[:1]])])
+    graphs = OnnxGenerator(prepare(SMALL.generator, precision), "cpu", 1)
+    decoder = graphs.read(HISTORY, TURNS[0])
+    with_a_wrong_draft = decoder.states((*WRITTEN[1:4], 99, 99), 1)
+    passes = np.concatenate([with_a_wrong_draft[:3], decoder.states(WRITTEN[4:], 4)])
+    for ours, wanted in (passes, states[0][1:]), (decoder.kinds, kinds[0]):
+        assert np.linalg.norm(ours - wanted.numpy()) < error * np.linalg.norm(wanted)
