@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from dialcoref.model.network.encoder import trains_in_bf16
 from dialcoref.model.network.network import Headed
 from dialcoref.model.rewriting.result import KINDS
 from dialcoref.model.rewriting.spelling import Ids
@@ -180,9 +181,11 @@ class GeneratorNetwork(Headed):
         read_layouts = [_Layout.of(reading.history, reading.turns) for reading in readings]
         prompts = [ids for reading in readings for ids in (reading.history, *reading.turns)]
         written = [ids for reading in readings for ids in reading.written]
-        read = self.encoder(self._embedded(prompts), read_layouts)
         layouts = [_Layout.of((), reading.written) for reading in readings]
-        states = self.decoder(self._embedded(written), layouts, read, read_layouts)
+        device = self.kinds.device
+        with torch.autocast(device.type, torch.bfloat16, self.training and trains_in_bf16(device)):
+            read = self.encoder(self._embedded(prompts), read_layouts)
+            states = self.decoder(self._embedded(written), layouts, read, read_layouts)
         by_turn = list(states.float().split(list(map(len, written))))
         is_turn = [bool(n) for reading in readings for n in range(1 + len(reading.turns))]
         parts = zip(read.float().split(list(map(len, prompts))), is_turn, strict=True)

@@ -69,6 +69,11 @@ def fetch(source: EncoderSource, name: str) -> Path:
     return path
 
 
+def with_hashes(source: EncoderSource) -> EncoderSource:
+    hashes = {name: sha256(fetch(source, name)) for name in (CONFIG, WEIGHTS, TOKENIZER)}
+    return EncoderSource(source.repository, source.revision, hashes)
+
+
 @dataclass(frozen=True)
 class EncoderShape:
     layers: int

@@ -13,6 +13,7 @@ from msgspec import Struct
 from dialcoref.model.errors import ModelError
 
 _BUILT_IN = "builtin:"
+_MOVED = "builtin:rewriting/", "builtin:rewriter/"  # Released recipes have the first.
 
 
 # Defaults are left out of digests, so that a new option repeats no step.
@@ -47,6 +48,7 @@ class Corpus(
 def matching_files(name: str, patterns: Iterable[str], data: Path) -> list[Path]:
     files = []
     for pattern in patterns:
+        pattern = pattern.replace(*_MOVED)
         root = Path(__file__).parent if pattern.startswith(_BUILT_IN) else data
         names = glob(pattern.removeprefix(_BUILT_IN), root_dir=root, recursive=True)
         if not (paths := [root / name for name in sorted(names) if (root / name).is_file()]):

@@ -11,6 +11,7 @@ import msgspec
 
 from dialcoref.model.store.architecture import Architecture
 from dialcoref.model.store.folder import (
+    GENERATOR,
     LAYERS,
     MANIFEST,
     REWRITER,
@@ -47,7 +48,9 @@ PARTS = {
     "resolver": Part((WEIGHTS, "*.onnx"), ("architecture", "decoding", "heads")),
     "layers": Part((f"{LAYERS}/*",), ("layers",)),
     "calibration": Part((), ("decoding", "provenance")),
-    "rewriter": Part((f"{REWRITER}/**/*",), ("rewriter", "min_confidence")),
+    "rewriter": Part(
+        (f"{GENERATOR}/*", f"{REWRITER}/**/*"), ("generator", "rewriter", "min_confidence")
+    ),
 }
 
 
@@ -87,7 +90,7 @@ class StoredModel(Model):
 def _keep_trunk(rewriter: Step, folder: Path) -> None:
     """An editor reads with the encoder of the resolver that it came with."""
     theirs = rewriter.folder / WEIGHTS
-    came_with_one = rewriter.result["rewriter"] and theirs.exists()
+    came_with_one = rewriter.result.get("rewriter") and theirs.exists()
     if came_with_one and sha256(theirs) != sha256(folder / WEIGHTS):
         ModelFolder.open(rewriter.folder).lend_rewriter(folder)
 
@@ -101,7 +104,7 @@ def assemble(model: Model, folder: Path) -> Manifest:
     if model.min_confidence is not None:
         fields["min_confidence"] = model.min_confidence
     if (folder / MANIFEST).exists():
-        for earlier in (LAYERS, REWRITER):
+        for earlier in (LAYERS, GENERATOR, REWRITER):
             shutil.rmtree(folder / earlier, ignore_errors=True)
         (folder / MANIFEST).unlink()
     for name, step in steps.items():

@@ -19,12 +19,12 @@ from dialcoref.model.training.layers.task import LayerTask
 from dialcoref.model.training.parts import PARTS, Model, StoredModel, assemble
 from dialcoref.model.training.recipe import BY_RECIPE, Recipe, load_recipe
 from dialcoref.model.training.resolver.task import ResolverTask
-from dialcoref.model.training.rewriting.task import EditorTask
+from dialcoref.model.training.rewriter.task import RewriterTask
 from dialcoref.model.training.stage import OnStep
 from dialcoref.model.training.steps import Step, Store, in_order, still_to_run
 from dialcoref.model.training.task import Size, Task, Workshop
 
-TASKS: tuple[type[Task[Any, Any]], ...] = (ResolverTask, LayerTask, EditorTask)
+TASKS: tuple[type[Task[Any, Any]], ...] = (ResolverTask, LayerTask, RewriterTask)
 CHECKPOINTS = "checkpoints"
 logger = logging.getLogger("dialcoref")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,9 +19,10 @@ from dialcoref.model.training.corpora.options import (
     RoleCorpus,
     SyntaxCorpus,
 )
-from dialcoref.model.training.rewriting.options import RewriteCorpus, RewriterRecipe
+from dialcoref.model.training.rewriter.options import RewriteCorpus, RewriterRecipe
 
 RECIPES = Path(__file__).parents[1] / "recipes"
+logger = logging.getLogger("dialcoref")
 SELF, BY_RECIPE = "self", "recipe:"
 Rate = Annotated[float, Meta(ge=0)]
 AnyCorpus = ResolverCorpus | SyntaxCorpus | RoleCorpus | LayerCorpus | RewriteCorpus
@@ -78,11 +80,9 @@ class Recipe(Struct, frozen=True, forbid_unknown_fields=True):
             self._check_order(self.stages_of(task))
         if self.architecture and not any(stage.train for stage in self.stages_of("resolver")):
             raise ValueError("no stage trains the resolver, so name a model in `start_from`")
-        if self.rewriter and (own := self.stages_of("rewriter")) and not own[0].train:
-            if self.rewriter.architecture:
-                raise ValueError("a new rewriter needs a stage with `train`")
-            if self.rewriter.onto_resolver:
-                raise ValueError("`onto_resolver` needs a stage with `train`")
+        own = self.stages_of("rewriter")
+        if self.rewriter and self.rewriter.architecture and own and not own[0].train:
+            raise ValueError("a new rewriter needs a stage with `train`")
 
     def _check_corpora(self, stage: Stage) -> None:
         if not stage.corpora:
@@ -192,9 +192,15 @@ def load_recipe(recipe: str) -> Recipe:
     """A shipped recipe by name, or a TOML file."""
     path = _find(recipe, Path())
     try:
-        return msgspec.convert(_with_corpora_spelt_out(_settings(path), path), Recipe)
+        found = msgspec.convert(_with_corpora_spelt_out(_settings(path), path), Recipe)
     except msgspec.ValidationError as error:
         raise ModelError(f"{path}: {error}".replace("`$.", "`")) from None
+    is_older = path.parent.name == "released" or found.rewriter and found.rewriter.is_for_the_editor
+    if is_older and found.stages_of("rewriter"):
+        logger.warning(
+            "%s trained the editor in earlier releases. It now trains a generator.", recipe
+        )
+    return found
 
 
 def load_chain(

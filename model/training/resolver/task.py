@@ -41,10 +41,7 @@ logger = logging.getLogger("dialcoref")
 
 
 def _with_hashes(architecture: Architecture) -> Architecture:
-    source = architecture.encoder
-    names = (pretrained.CONFIG, pretrained.WEIGHTS, pretrained.TOKENIZER)
-    hashes = {name: pretrained.sha256(pretrained.fetch(source, name)) for name in names}
-    return replace(architecture, encoder=replace(source, sha256=hashes))
+    return replace(architecture, encoder=pretrained.with_hashes(architecture.encoder))
 
 
 def _without_hashes(architecture: Architecture) -> Architecture:

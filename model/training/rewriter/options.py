@@ -25,7 +25,7 @@ class RewriteCorpus(Corpus, frozen=True, tag="rewriting"):
     """The share of turns that are also said as they are rewritten, and then need nothing."""
 
 
-class WantedArchitecture(Struct, frozen=True, forbid_unknown_fields=True):
+class WantedArchitecture(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """As `GeneratorArchitecture`. A recipe for the editor names no `pretrained` model."""
 
     pretrained: EncoderSource | None = None
@@ -37,7 +37,7 @@ class WantedArchitecture(Struct, frozen=True, forbid_unknown_fields=True):
     width: int | None = None
 
 
-class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True):
+class RewriterRecipe(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     architecture: WantedArchitecture | None = None
     """Starts a new rewriter. Without it, the model's own is trained on."""
     taken_from: str | None = None

@@ -58,8 +58,6 @@ class RewriterTask(Task[GeneratorNetwork, RewriteCorpus]):
     ) -> None:
         super().__init__(recipe, model, start, work, label)
         self._wishes = recipe.rewriter or RewriterRecipe()
-        if self._wishes.is_for_the_editor:
-            logger.warning("This recipe was written for the editor. It now trains a generator.")
         self._prepared = cache(self._preparing)
         if self.stages:  # Its dev corpora are read anyway, to calibrate.
             self.stages[-1] = replace(self.stages[-1], dev=())
@@ -71,7 +69,7 @@ class RewriterTask(Task[GeneratorNetwork, RewriteCorpus]):
 
     def _generator_of(self, model: Model | None) -> Step:
         part = model.part("rewriter") if model else None
-        if part and not (part.is_done and not part.result.get("generator")):
+        if part and (not part.is_done or part.result.get("generator")):
             return part
         logger.warning("The model has no generator, so that of %s is taken.", self._shipped_alike)
         return self.work.model_named(self._shipped_alike).needed("rewriter")

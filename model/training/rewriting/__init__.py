@@ -1,1 +1,0 @@
-"""Training the rewriter, and measuring it."""
