@@ -217,9 +217,14 @@ def read_file(path: Path, layout: str) -> Iterator[Situation]:
     raise ModelError(f"the layout {layout!r} is none of {known}")
 
 
-def _is_restorable(situation: Situation) -> bool:
-    said = terms(situation.said)
-    return all(terms(turn.rewrite) <= said | terms(turn.text) for turn in situation.turns)
+def _is_taken(situation: Situation, corpus: RewriteCorpus) -> bool:
+    # A marked chat of one turn is written to follow the opening of another.
+    is_lone = corpus.layout == "marked" and not (situation.history or situation.context)
+    if not is_chosen(situation.chat, corpus) or (is_lone and not corpus.digression_share):
+        return False
+    return not corpus.restorable or all(
+        terms(turn.rewrite) <= terms(f"{situation.said} {turn.text}") for turn in situation.turns
+    )
 
 
 def read_corpus(name: str, corpus: RewriteCorpus, data: Path) -> list[Situation]:
@@ -227,8 +232,7 @@ def read_corpus(name: str, corpus: RewriteCorpus, data: Path) -> list[Situation]
         situation
         for path in matching_files(name, corpus.files, data)
         for situation in read_file(path, corpus.layout)
-        if is_chosen(situation.chat, corpus)
-        and (not corpus.restorable or _is_restorable(situation))
+        if _is_taken(situation, corpus)
     ]
     if not found:
         raise ModelError(f"corpus {name!r} has no rewritten turn")
