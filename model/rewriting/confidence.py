@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from math import log, prod
+from math import log
 
 import numpy as np
 
 from dialcoref.model.ranking.decoding import sigmoid
+from dialcoref.model.rewriting.choice import Choice
 from dialcoref.model.rewriting.result import NEEDING_NOTHING, Kind
 
 _CERTAIN = 1e-3
@@ -23,9 +24,9 @@ def left_alone(kinds: Mapping[Kind, float]) -> list[float]:
     return [1.0, _odds(sum(kinds[kind] for kind in NEEDING_NOTHING))]
 
 
-def edited(kinds: Mapping[Kind, float], written: Sequence[float]) -> list[float]:
-    """The same for a rewrite, from the probability of each of its words and of its end."""
-    return [1.0, _odds(prod(written)), _odds(kinds["follow_up"])]
+def edited(kinds: Mapping[Kind, float], choice: Choice) -> list[float]:
+    """The same for a rewrite."""
+    return [1.0, _odds(choice.support), _odds(kinds["follow_up"])]
 
 
 def probability_right(evidence: Sequence[float], weights: Sequence[float]) -> float:

@@ -1,4 +1,4 @@
-"""Writes the likeliest rewrite that has only words of a vocabulary."""
+"""Finds the likeliest rewrites that have only words of a vocabulary."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ import numpy as np
 
 from dialcoref.model.ranking.backend import Floats
 from dialcoref.model.ranking.decoding import softmax
-from dialcoref.model.rewriting.spelling import BEGIN, END, Atom, Ids
+from dialcoref.model.rewriting.spelling import BEGIN, END, START, Atom, Ids
 from dialcoref.model.rewriting.vocabulary import Node, subwords
 
+_BEAMS = 4
+_LEAST_SHARE = 0.005
+"""Of the likeliest beam's probability. So a plain rewrite has one beam, and takes few passes."""
 _DRAFT_SUBWORDS, _MATCHED_SUBWORDS = 8, 3
 _MOST_ADDED_SUBWORDS = 64
 _MOST_PARSES = 8
@@ -26,8 +29,8 @@ class Decoder(Protocol):
     def outputs(self, ids: Sequence[int]) -> Floats:
         """[ids, width]: a state's product with a row is that subword's logit."""
 
-    def states(self, ids: Ids, kept: int) -> Floats:
-        """[ids, width], when these follow the first `kept` subwords that it has been given."""
+    def states(self, prefixes: Sequence[Ids]) -> Floats:
+        """[prefixes, width], after each of these. It has one subword more than an earlier one."""
 
 
 class Written(NamedTuple):
@@ -44,9 +47,7 @@ class _Parse(NamedTuple):
 
     def closed(self, root: Node) -> Iterator[_Parse]:
         """It between words, if it can be."""
-        if self.node is root:
-            yield self
-        elif self.node.atom:
+        if self.node.atom:
             chance = 0.0 if self.node.is_ambiguous else self.probability
             yield _Parse((*self.done, Written(self.node.atom, chance)), root, 1.0)
 
@@ -63,33 +64,50 @@ def _draft(written: Ids, sources: Sequence[Ids]) -> Ids:
     return ()
 
 
-def decode(decoder: Decoder, root: Node, turn: Ids, history: Ids) -> tuple[list[Written], float]:
-    """The rewrite, and the probability that it ends there. It is empty if it never ends.
+class Candidate(NamedTuple):
+    words: tuple[Written, ...]
+    probability: float
 
-    A pass of the decoder checks a draft of several subwords at about the cost of one.
-    """
+
+class _Beam(NamedTuple):
+    probability: float
+    ids: Ids
+    parses: list[_Parse]
+
+    def followed(self, id: int, chance: float, root: Node) -> _Beam:
+        parses = [
+            _Parse(parse.done, parse.node.following[id], parse.probability * chance)
+            for parse in self.parses
+            if id in parse.node.following
+        ][:_MOST_PARSES]
+        parses += [own for parse in parses for own in parse.closed(root)]
+        return _Beam(self.probability * chance, (*self.ids, id), parses)
+
+
+def decode(decoder: Decoder, root: Node, turn: Ids, history: Ids) -> list[Candidate]:
+    """A beam search. A pass of the decoder checks a draft of several subwords for each beam."""
     candidates = [END, *sorted(subwords(root))]
     outputs, columns = decoder.outputs(candidates), {id: n for n, id in enumerate(candidates)}
-    parses = [_Parse((), root, 1.0)]
-    written: Ids = ()
-    while len(written) < len(turn) + _MOST_ADDED_SUBWORDS:
-        draft = _draft(written, (turn, history))
-        states = decoder.states(((BEGIN, *written)[-1], *draft), 1 + len(written))
-        for probabilities, drafted in zip(softmax(states @ outputs.T), (*draft, None), strict=True):
-            closed = [own for parse in parses for own in parse.closed(root)]
-            parses += [parse for parse in closed if written]
-            allowed = [*{id for parse in parses for id in parse.node.following}]
-            allowed += [END] * bool(closed and written)
-            chances = probabilities[[columns[id] for id in allowed]]
-            best, chance = allowed[int(np.argmax(chances))], float(chances.max())
-            if best == END:
-                return list(closed[0].done), chance
-            parses = [
-                _Parse(parse.done, parse.node.following[best], parse.probability * chance)
-                for parse in parses
-                if best in parse.node.following
-            ][:_MOST_PARSES]
-            written += (best,)
-            if best != drafted:
-                break
-    return [], 0.0
+    chances: dict[Ids, Floats] = {}
+    beams, found = [_Beam(1.0, (), [_Parse((), root, 1.0)])], list[Candidate]()
+    while beams and len(beams[0].ids) < len(turn) + _MOST_ADDED_SUBWORDS:
+        if unseen := [beam.ids for beam in beams if beam.ids not in chances]:
+            drafts = {ids: _draft(ids, (turn, history)) for ids in unseen}
+            wanted = [ids + own[:n] for ids, own in drafts.items() for n in range(len(own) + 1)]
+            states = decoder.states([(START, BEGIN, *ids) for ids in wanted])
+            chances.update(zip(wanted, softmax(states @ outputs.T), strict=True))
+        steps = []
+        for beam in beams:
+            own = chances[beam.ids]
+            allowed = sorted({id for parse in beam.parses for id in parse.node.following})
+            theirs = own[[columns[id] for id in allowed]]
+            steps += [(beam, allowed[n], float(theirs[n])) for n in np.argsort(-theirs)[:_BEAMS]]
+            ended = next((p.done for p in beam.parses if p.node is root and p.done), None)
+            if ended:
+                found.append(Candidate(ended, beam.probability * float(own[columns[END]])))
+        steps.sort(key=lambda step: -step[0].probability * step[2])
+        beams = [beam.followed(id, chance, root) for beam, id, chance in steps[:_BEAMS]]
+        least = _LEAST_SHARE * max(own.probability for own in [*beams, *found])
+        beams = [beam for beam in beams if beam.probability >= least]
+        found = [candidate for candidate in found if candidate.probability >= least]
+    return sorted(found, key=lambda candidate: -candidate.probability)

@@ -88,11 +88,10 @@ def _replaced(
 def changes(
     speller: Speller, turn: Sequence[Word], rewrite: Sequence[Written], sources: Sources
 ) -> list[Change]:
-    """In reading order. There are none unless some word comes from outside the turn."""
+    """In reading order."""
     old, new = [word.atom for word in turn], [written.atom for written in rewrite]
     spelt = ([speller.word(atom.text) for atom in atoms] for atoms in (old, new))
     found: list[Change] = []
-    adds = False
     for tag, first, last, start, end in SequenceMatcher(None, *spelt, autojunk=False).get_opcodes():
         added, gone = new[start:end], old[first:last]
         is_recased = [a.text.lower() for a in added] == [a.text.lower() for a in gone]
@@ -100,7 +99,6 @@ def changes(
             continue
         if not added and len(gone) > _LONGEST_DELETION:
             continue
-        adds |= sources.adds(added)
         spaced = (
             bool(added) and start > 0 and _is_spaced(new[start - 1], added[0]),
             bool(added) and end < len(new) and _is_spaced(added[-1], new[end]),
@@ -113,4 +111,4 @@ def changes(
                 place = place._replace(start=max(place.start, found[-1].place.end))
             found.append(Change(place, text, "", confidence, origins))
             text, origins = "", []
-    return found if adds else []
+    return found

@@ -10,8 +10,8 @@ from dialcoref.model.english.terms import terms
 from dialcoref.model.ranking.decoding import softmax
 from dialcoref.model.rewriting import confidence
 from dialcoref.model.rewriting.chat import Chat
+from dialcoref.model.rewriting.choice import Choice, choose
 from dialcoref.model.rewriting.decoding import Decoder, decode
-from dialcoref.model.rewriting.edits import changes
 from dialcoref.model.rewriting.prompt import History, Prompter, Turn
 from dialcoref.model.rewriting.result import (
     KINDS,
@@ -39,9 +39,11 @@ class Writing:
     settings: GeneratorManifest
     remaining: int
     kinds: dict[Kind, float] = field(default_factory=dict)
-    changes: list[Change] = field(default_factory=list)
-    probabilities: list[float] = field(default_factory=list)
-    """Of each word that was written, and of the end."""
+    choice: Choice | None = None
+
+    @property
+    def changes(self) -> Sequence[Change]:
+        return self.choice.changes if self.choice else ()
 
     @property
     def kind(self) -> Kind:
@@ -57,8 +59,8 @@ class Writing:
 
     @property
     def evidence(self) -> list[float]:
-        if self.changes:
-            return confidence.edited(self.kinds, self.probabilities)
+        if self.choice:
+            return confidence.edited(self.kinds, self.choice)
         return confidence.left_alone(self.kinds)
 
     def result(
@@ -120,9 +122,8 @@ class Generator:
         if work.kind == "follow_up":
             typed = tuple(id for word in turn.words for id in speller.of(word.atom))
             words = vocabulary_of(speller, history, [turn])
-            rewrite, ending = decode(decoder, words, typed, history.ids)
-            work.changes = changes(speller, turn.words, rewrite, Sources(history, turn))
-            work.probabilities = [*(written.probability for written in rewrite), ending]
+            candidates = decode(decoder, words, typed, history.ids)
+            work.choice = choose(speller, turn, candidates, Sources(history, turn))
         work.remaining = 0
         return 1
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from zlib import crc32
 
 from dialcoref.model.rewriting.prompt import History, Turn
@@ -12,11 +12,14 @@ from dialcoref.model.rewriting.vocabulary import FREE_WORDS, forms
 from dialcoref.ua_format.document import Document, Place
 
 _LEAST_OVERLAP = 0.5
+_ACRONYMS = ("US", "IT", "WHO")
 
 
-def _is_content(atom: Atom) -> bool:
-    return atom.is_word and (
-        atom.text.lower() not in FREE_WORDS or atom.text in ("US", "IT", "WHO")
+def content_words(atoms: Iterable[Atom]) -> frozenset[str]:
+    return frozenset(
+        atom.text.lower()
+        for atom in atoms
+        if atom.is_word and (atom.text.lower() not in FREE_WORDS or atom.text in _ACRONYMS)
     )
 
 
@@ -26,8 +29,9 @@ class Sources:
         self._forms = [{form.lower() for form in forms(word.atom.text)} for word in history.words]
         self._in_turn = {form.lower() for word in turn.words for form in forms(word.atom.text)}
 
-    def adds(self, atoms: Sequence[Atom]) -> bool:
-        return any(_is_content(atom) and atom.text.lower() not in self._in_turn for atom in atoms)
+    def added(self, atoms: Iterable[Atom]) -> frozenset[str]:
+        """The content words among these that the turn lacks."""
+        return content_words(atoms) - self._in_turn
 
     def _matched(self, atoms: Sequence[Atom], first: int) -> int:
         count, opening = 0, self._words[first]
@@ -45,7 +49,7 @@ class Sources:
             count, first = max(matches, default=(0, 0))
             while count and not atoms[count - 1].is_word:
                 count -= 1
-            if atoms[0].is_word and self.adds(atoms[:count]):
+            if atoms[0].is_word and self.added(atoms[:count]):
                 last = self._words[first + count - 1]
                 places.append(self._words[first].place._replace(end=last.atom.end))
                 atoms = atoms[count:]

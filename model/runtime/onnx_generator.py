@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dialcoref.model.errors import ModelError
 from dialcoref.model.ranking.backend import Floats
+from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.rewriting.spelling import START, Ids
 from dialcoref.model.runtime import integrity
 from dialcoref.model.runtime.onnx_backend import device_session
@@ -37,24 +38,20 @@ class OnnxGenerator:
 
     def known_answer(self) -> Floats:
         ids = tuple(integrity.known_ids(self._graphs).tolist())
-        return self.read((), ids).states(ids, 1)
+        return self.read((), ids).states([(START, *ids[: n + 1]) for n in range(len(ids))])
 
     def rows(self, table: str, ids: Sequence[int]) -> Floats:
         """A table is mapped anew each time, so that its pages never count as the server's."""
         mapped = np.load(table_file(self._graphs, table), mmap_mode="r")
         return np.asarray(mapped[list(ids)], dtype=np.float32)
 
-    def bias(self, first: int, end: int, history: int | None = None) -> Floats:
-        """[heads, end - first, end]. A prompt has a `history`, which does not see its turn."""
-        keys = np.arange(end)
-        queries = keys[first:]
-        table = self._behind if history is None else self._ahead
-        bias = table.T[:, distance_buckets(queries, keys, both_ways=history is not None)]
-        if history is None:
-            bias[:, keys > queries[:, None]] = -np.inf
-        else:
-            bias[:, :history, history:] = -np.inf
-        return np.ascontiguousarray(bias)
+    def bias(
+        self, queries: Integers, keys: Integers, seen: NDArray[np.bool_], both_ways: bool
+    ) -> Floats:
+        """[heads, queries, keys], from positions and which keys each query sees."""
+        table = self._ahead if both_ways else self._behind
+        bias = table.T[:, distance_buckets(queries, keys, both_ways)]
+        return np.ascontiguousarray(np.where(seen, bias, np.float32(-np.inf)))
 
     def read(self, history: Ids, turn: Ids) -> OnnxDecoder:
         return OnnxDecoder(self, history, turn)
@@ -63,30 +60,36 @@ class OnnxGenerator:
 class OnnxDecoder:
     def __init__(self, network: OnnxGenerator, history: Ids, turn: Ids) -> None:
         self._network, ids = network, history + turn
-        given = {
-            "embedded": network.rows("subwords", ids),
-            "bias": network.bias(0, len(ids), len(history)),
-        }
+        positions = np.arange(len(ids))
+        seen = (positions < len(history)) | (positions[:, None] >= len(history))
+        bias = network.bias(positions, positions, seen, both_ways=True)
+        given = {"embedded": network.rows("subwords", ids), "bias": bias}
         read, *self._read = network.reader.run(None, given)
-        self._past: list[Any] = self._read  # Cut to none of their subwords at first.
-        evidence = self.states((START,), 0)[0], read[len(history) :].mean(axis=0)
+        self._past = [own[:, :0] if n % 2 else own[:, :, :0] for n, own in enumerate(self._read)]
+        # All beams and drafts share one cache, in which a prefix sees only its own subwords.
+        self._slots: dict[Ids, list[int]] = {(): []}
+        self._positions: list[int] = []
+        evidence = self.states([(START,)])[0], read[len(history) :].mean(axis=0)
         lengthless = np.concatenate([vector / np.linalg.norm(vector) for vector in evidence])
         self.kinds: Floats = KIND_SCALE * network.kinds @ lengthless
 
     def outputs(self, ids: Sequence[int]) -> Floats:
         return self._network.rows("outputs", ids)
 
-    def states(self, ids: Ids, kept: int) -> Floats:
-        network = self._network
-        past = [
-            np.ascontiguousarray(own[:, :kept] if index % 2 else own[:, :, :kept])
-            for index, own in enumerate(self._past)
-        ]
+    def states(self, prefixes: Sequence[Ids]) -> Floats:
+        network, count = self._network, len(prefixes)
+        seen = np.zeros((count, len(self._positions) + count), dtype=bool)
+        for row, ids in enumerate(prefixes):
+            self._slots[ids] = [*self._slots[ids[:-1]], len(self._positions)]
+            self._positions.append(len(ids))
+            seen[row, self._slots[ids]] = True
+        positions = np.array(self._positions)
+        bias = network.bias(positions[-count:], positions, seen, both_ways=False)
         given = (
-            network.rows("subwords", ids),
-            network.bias(kept, kept + len(ids)),
+            network.rows("subwords", [ids[-1] for ids in prefixes]),
+            bias,
             *self._read,
-            *past,
+            *self._past,
         )
         states: Floats
         states, *self._past = network.writer.run(

@@ -29,10 +29,10 @@ class Wanting:
         self.candidates = np.array(ids)
         return np.eye(len(ids))
 
-    def states(self, ids, kept):
+    def states(self, prefixes):
         self.passes += 1
-        wanted = [self.ids[min(kept - 1 + n, len(self.ids) - 1)] for n in range(len(ids))]
-        noise = np.random.default_rng(kept).random(len(self.candidates))
+        wanted = [self.ids[min(len(ids) - 2, len(self.ids) - 1)] for ids in prefixes]
+        noise = np.random.default_rng(self.passes).random(len(self.candidates))
         return 20.0 * (self.candidates == np.array(wanted)[:, None]) + noise
 
 

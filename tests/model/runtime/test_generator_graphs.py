@@ -36,7 +36,8 @@ def test_a_turn_run_alone_in_passes_is_as_it_was_trained_beside_others(precision
     kinds, states = network([Reading(HISTORY, TURNS, [WRITTEN, WRITTEN[:1]])])
     graphs = OnnxGenerator(prepare(SMALL.generator, precision), "cpu", 1)
     decoder = graphs.read(HISTORY, TURNS[0])
-    with_a_wrong_draft = decoder.states((*WRITTEN[1:4], 99, 99), 1)
-    passes = np.concatenate([with_a_wrong_draft[:3], decoder.states(WRITTEN[4:], 4)])
+    prefixes = [WRITTEN[:end] for end in range(2, len(WRITTEN) + 1)]
+    beside_another_beam = decoder.states([*prefixes[:3], (*prefixes[1], 99)])
+    passes = np.concatenate([beside_another_beam[:3], decoder.states(prefixes[3:])])
     for ours, wanted in (passes, states[0][1:]), (decoder.kinds, kinds[0]):
         assert np.linalg.norm(ours - wanted.numpy()) < error * np.linalg.norm(wanted)

@@ -1,0 +1,42 @@
+"""Which of the likeliest rewrites is taken."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dialcoref.model.rewriting.decoding import Candidate
+from dialcoref.model.rewriting.edits import changes
+from dialcoref.model.rewriting.prompt import Turn
+from dialcoref.model.rewriting.result import Change
+from dialcoref.model.rewriting.sources import Sources, content_words
+from dialcoref.model.rewriting.spelling import Speller
+
+# The generator is prone to repeat the earlier request, and leave out what the turn changed.
+_WEIGHT_A_LOST_WORD = 0.2
+
+
+class Choice(NamedTuple):
+    changes: list[Change]
+    support: float
+    """The probability of all wordings that add the same words."""
+    lost: int
+    """How many of the turn's content words it leaves out."""
+
+
+def choose(
+    speller: Speller, turn: Turn, candidates: Sequence[Candidate], sources: Sources
+) -> Choice | None:
+    """None if no candidate takes a word from outside the turn."""
+    typed = content_words(word.atom for word in turn.words)
+    weighed = []
+    for candidate in candidates:
+        atoms = [written.atom for written in candidate.words]
+        if added := sources.added(atoms):
+            weighed.append((candidate, added, len(typed - content_words(atoms))))
+    if not weighed:
+        return None
+    best, added, lost = max(weighed, key=lambda w: w[0].probability * _WEIGHT_A_LOST_WORD ** w[2])
+    support = sum(candidate.probability for candidate, own, _ in weighed if own == added)
+    made = changes(speller, turn.words, best.words, sources)
+    return Choice(made, support, lost) if made else None
