@@ -150,3 +150,16 @@ class Redis(Process):
 
 def train(recipe, data, output, *more):
     return run("train", recipe, *more, "--data", data, "-o", output, "--device", "cpu")
+
+
+def talk(text):
+    """Turns are separated by " / ". The last is the user's, and `Ana@` names a speaker."""
+    turns = [turn.rpartition("@") for turn in text.split(" / ")]
+    return [
+        {
+            "role": "assistant" if (len(turns) - n) % 2 == 0 else "user",
+            "name": name or None,
+            "content": said,
+        }
+        for n, (name, _, said) in enumerate(turns)
+    ]

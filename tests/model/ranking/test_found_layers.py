@@ -78,7 +78,7 @@ def test_a_model_without_the_heads_answers_without_the_layers(tmp_path, resolver
     shutil.copytree(SHIPPED / "small", tmp_path / "bare", ignore=shutil.ignore_patterns("layers"))
     manifest = json.loads((tmp_path / "bare/model.json").read_text())
     (tmp_path / "bare/model.json").write_text(
-        json.dumps(manifest | {"layers": None, "rewriter": None})
+        json.dumps(manifest | {"layers": None, "generator": None})
     )
     bare, whole = (
         json.loads(run("resolve", "--json", "-m", model, stdin=json.dumps(HOUSE)).stdout)

@@ -1,4 +1,8 @@
-"""The shipped rewriters. The training chats teach these kinds, in other words."""
+"""The editor, in the `small` of the last release that had one."""
+
+import io
+import subprocess
+import tarfile
 
 import pytest
 from hypothesis import given
@@ -6,27 +10,23 @@ from hypothesis import strategies as st
 
 from dialcoref import Resolver
 from dialcoref.model.english.terms import terms
-from tests.support import chat
+from tests.support import ROOT, chat, talk, unavailable
 
 FILLER = "Prices vary by season, and reviewers rarely agree on the details. " * 55
 
 
-@pytest.fixture(scope="module", params=["base", "small"])
-def model(request):
-    return request.getfixturevalue("resolver") if request.param == "base" else Resolver("small")
-
-
-def talk(text):
-    """Turns are separated by " / ". The last is the user's, and `Ana@` names a speaker."""
-    turns = [turn.rpartition("@") for turn in text.split(" / ")]
-    return [
-        {
-            "role": "assistant" if (len(turns) - n) % 2 == 0 else "user",
-            "name": name or None,
-            "content": said,
-        }
-        for n, (name, _, said) in enumerate(turns)
-    ]
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    command = ["git", "archive", "f3a3509:model/shipped/small"]
+    archived, folder = (
+        subprocess.run(command, cwd=ROOT, capture_output=True),
+        tmp_path_factory.mktemp("editor"),
+    )
+    if archived.returncode:
+        unavailable("this clone lacks the history with the released `small`")
+    with tarfile.open(fileobj=io.BytesIO(archived.stdout)) as archive:
+        archive.extractall(folder, filter="data")
+    return Resolver(folder)
 
 
 @pytest.mark.parametrize(
@@ -125,9 +125,8 @@ def test_a_pronoun_with_nothing_to_point_at_is_unsure(model):
     assert (rewrite.verdict, rewrite.changed) == ("unsure", False) and rewrite.confidence < 0.5
 
 
-def test_a_huge_turn_costs_a_few_windows_and_says_what_it_passed_over(monkeypatch):
-    model, windows = Resolver("small"), []
-    backend = model._model.editor._backend
+def test_a_huge_turn_costs_a_few_windows_and_says_what_it_passed_over(model, monkeypatch):
+    backend, windows = model._model.rewriter()._backend, []
     encode = backend.encode
     monkeypatch.setattr(backend, "encode", lambda ids: windows.append(ids) or encode(ids))
     rewrite = model.rewrite(chat("Mira came.", "She is here. " * 600))
@@ -143,14 +142,9 @@ TEXTS = st.lists(st.sampled_from(WORDS), max_size=9).flatmap(
 )
 
 
-@pytest.fixture(scope="module")
-def small():
-    return Resolver("small")
-
-
 @given(st.lists(TEXTS, min_size=1, max_size=4), st.lists(TEXTS, max_size=1))
-def test_edits_give_the_text_and_invent_nothing(small, turns, context):
-    rewrite = small.rewrite(chat(*turns), context=context)
+def test_edits_give_the_text_and_invent_nothing(model, turns, context):
+    rewrite = model.rewrite(chat(*turns), context=context)
     text = turns[-1]
     for edit in reversed(rewrite.edits):
         assert text[edit.start : edit.end] == edit.text

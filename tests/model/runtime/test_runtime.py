@@ -214,7 +214,7 @@ def test_an_offline_first_run_says_what_to_do(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=3), "model format 3"),
+        (lambda manifest: manifest.update(format_version=4), "model format 4"),
         (lambda manifest: manifest.pop("decoding"), "missing required field `decoding`"),
         (lambda m: m["architecture"]["encoder"]["sha256"].update({"config.json": "0"}), "SHA-256"),
     ],

@@ -46,7 +46,7 @@ def test_the_heads_are_drawn_to_a_teams_own_conventions(tmp_path):
     assert found.heads.keys() >= own.heads.keys()
     before, after = ModelFolder.open("small"), ModelFolder.open(tmp_path / "model")
     assert after.layers.digest != before.layers.digest
-    assert (after.digest, after.rewriter.digest) == (before.digest, before.rewriter.digest)
+    assert (after.digest, after.generator.digest) == (before.digest, before.generator.digest)
 
 
 def test_gums_links_to_clauses_become_deixis(tmp_path):

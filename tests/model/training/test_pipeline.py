@@ -75,7 +75,7 @@ def test_one_recipe_makes_a_whole_model(data):
     model = Resolver(data / "unbroken", device="cpu")
     found = model.resolve(DIALOGUES[0], gold_mentions=True)
     assert found.heads.keys() == {span for entity in found.entities for span in entity.spans}
-    assert {path.parts[0] for path in contents(data / "unbroken")} >= {"layers", "rewriter"}
+    assert {path.parts[0] for path in contents(data / "unbroken")} >= {"layers", "generator"}
 
 
 def test_a_run_that_is_broken_off_in_each_kind_of_step_ends_the_same(

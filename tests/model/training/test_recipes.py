@@ -17,7 +17,7 @@ from dialcoref.model.training.corpora.options import ResolverCorpus
 from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import RECIPES, load_recipe
-from dialcoref.model.training.rewriting.pairs import read_chats
+from dialcoref.model.training.rewriter import layouts
 from dialcoref.model.training.steps import Given, in_order
 from tests.support import chat
 
@@ -109,7 +109,8 @@ def runs_of_words(words):
 
 def texts(corpus, data):
     if corpus.teaches == "rewriting":
-        return [[own.history(len(own.messages))] for own in read_chats("", corpus, data)]
+        chats = {own.chat: own for own in layouts.read_corpus("", corpus, data)}
+        return [[own.said, own.turns[0].text] for own in chats.values()]
     choice = ResolverCorpus(corpus.files, corpus.documents, corpus.exclude, teacher="any")
     return [document.words for document in read_corpus("", choice, data)]
 
@@ -126,7 +127,15 @@ def test_no_shipped_recipe_trains_on_a_held_out_document(data):
     paths += [path for path in data.glob("gum/dep/*.conllu") if path.stem in gum_held_out]
     held_out = [document.words for path in paths for document in read_documents(path)]
     dev = load_recipe("base").corpora | load_recipe("base-rewriter").corpora
-    for name in ("ami-dev", "mmc-dev", "cast-2020", "cast-2021", "own-dev", "own-test"):
+    for name in (
+        "ami-dev",
+        "mmc-dev",
+        "cast-2020",
+        "cast-2021",
+        "written-dev",
+        "own-dev",
+        "own-test",
+    ):
         held_out += texts(dev[name], data)
     runs = list(filter(None, map(runs_of_words, held_out)))
     assert len(runs) > 200 and max(len(own & trained) / len(own) for own in runs) < 0.4

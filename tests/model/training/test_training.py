@@ -1,7 +1,6 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 import torch
 from msgspec.structs import replace
@@ -16,8 +15,6 @@ from dialcoref.model.training.cache import kept_examples, kept_weights
 from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import Recipe, Stage, load_chain
 from dialcoref.model.training.resolver.distillation import Labels
-from dialcoref.model.training.rewriting.options import RewriteCorpus, RewriterRecipe
-from dialcoref.model.training.rewriting.trainer import RewriterTrainer
 from tests.model.training.tiny import (
     DIALOGUES,
     OWN,
@@ -34,14 +31,6 @@ from tests.model.training.tiny import (
 from tests.support import chat, run, train
 
 VAN = from_messages(chat("Maria sold the van.", "It was old, she said."))
-
-
-def assert_has_rewriter_of_small(model):
-    (trunk, own), (resolver, shipped) = (
-        ModelFolder.open(name).rewriter.tensors() for name in (model, "small")
-    )
-    encoder = {name: value for name, value in resolver.items() if name.startswith("encoder.")}
-    np.testing.assert_equal([trunk, own], [encoder, shipped])
 
 
 @pytest.fixture
@@ -155,43 +144,7 @@ def test_the_shipped_model_can_be_fine_tuned(tmp_path):
     tuned, shipped = (load_file(model.path / "weights.safetensors") for model in (after, before))
     name = "encoder.layers.5.query.weight"
     assert 0 < abs(tuned[name] - shipped[name]).max() < 0.02
-    assert_has_rewriter_of_small(after.path)
-
-
-def taking_over(lender, resolver, corpus, moved=False):
-    # No pronoun, since a tiny resolver finds no antecedent.
-    turns = chat("What is the population of Lisbon?", "About 550,000.", "What about Porto?")
-    pair = {"messages": turns, "rewrite": "What is the population of Porto?"}
-    (corpus / "own.jsonl").write_text(json.dumps(pair))
-    corpora = {"own": RewriteCorpus(("own.jsonl",))}
-    stages = (Stage("only", {"own": 1} if moved else {}, dev=("own",)),)
-    wishes = RewriterRecipe(taken_from=lender, onto_resolver=moved)
-    recipe = Recipe("both", corpora, stages, start_from=str(resolver), rewriter=wishes)
-    return RewriterTrainer(recipe, corpus, corpus / "both", "cpu")
-
-
-def test_a_new_resolver_takes_over_a_rewriter(corpus):
-    small = ModelFolder.open("small").manifest
-    alike = replace(TINY, speaker_tokens=False, restore_apostrophes=True)
-    training = pipeline(replace(tiny_recipe(), architecture=alike), corpus, "resolver")
-    training.run()
-    manifest = taking_over("small", corpus / "resolver", corpus).train()
-    assert manifest.min_confidence == small.min_confidence
-    assert "recall" in manifest.rewriter.provenance["dev"]["own"]
-    assert_has_rewriter_of_small(corpus / "both")
-    assert ModelFolder.open(corpus / "both").digest == ModelFolder.open(corpus / "resolver").digest
-
-    mover = taking_over("small", corpus / "resolver", corpus, moved=True)
-    name = "encoder.layers.0.query.weight"  # `small` changed it, and the new resolver did not.
-    pretrained = training.model.tasks["resolver"].loaded().state_dict()[name]
-    assert torch.equal(mover.network.state_dict()[name], pretrained)
-    mover.train()
-    assert ModelFolder.open(corpus / "both").rewriter.weights[0].parent == corpus / "both"
-
-
-def test_a_rewriter_of_another_encoder_is_refused(corpus):
-    with pytest.raises(ModelError, match=r"differ in `architecture\.encoder`"):
-        taking_over("base", "small", corpus)
+    assert after.generator.digest == before.generator.digest
 
 
 def test_a_missing_corpus_is_found_before_training(tmp_path):
