@@ -196,6 +196,9 @@ class Prompter:
                 found := _POINTER.search(sentence.content, unread, end)
             ):
                 passed_over.append(Place(index, sentence.part, *found.span(), sentence.content))
+        for part, text in message.texts():
+            if found := _POINTER.search(text, _OPENING, max(_OPENING, len(text) - _CLOSING)):
+                passed_over.append(Place(index, part, *found.span(), text))
         read = [word for s in sorted(chosen, key=lambda s: s.order) for word in chosen[s]]
         ids = self.speller.word("Rewrite") + self._ids(_label(message), read)
         return Turn(

@@ -62,3 +62,9 @@ def test_no_text_overfills_or_ends_a_prompt(speller, text):
     turn = Prompter(speller, 160).turn(0, Message("user", text, text))
     assert len(turn.ids) <= TURN_SUBWORDS + 13 and turn.ids.count(END) == 1
     history(speller, text, text)
+
+
+@pytest.mark.parametrize("text", ["She is here. " * 100, f"{FILLER * 4} She is here. {FILLER}"])
+def test_a_pronoun_that_is_not_read_is_told_of(speller, text):
+    turn = Prompter(speller, 160).turn(0, Message("user", None, text))
+    assert {text[place.start : place.end] for place in turn.passed_over} == {"She"}

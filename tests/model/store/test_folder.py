@@ -1,4 +1,4 @@
-"""`version-1/` was trained by the release that wrote that format, and these were its answers."""
+"""Each sample was trained by the release that wrote its format, and these were its answers."""
 
 from pathlib import Path
 
@@ -21,6 +21,20 @@ def test_a_version_1_folder_answers_as_it_did(tmp_path):
     assert fence.confidences == pytest.approx((0.6255, 0.9944), abs=1e-3)
     rewrite = resolver.rewrite(messages)
     assert (rewrite.text, rewrite.edits[0].entity) == ("Is the fence still standing?", "e2dc0662")
+
+
+def test_a_version_2_folder_keeps_its_editor_and_its_answers(tmp_path):
+    folder = VERSION_1.with_name("version-2")
+    resolver = Resolver(folder, device="cpu", precision="fp32", cache_dir=tmp_path)
+    turns = "I bought a kettle.", "Can I return it?"
+    rewrite = resolver.rewrite([{"role": "user", "content": text} for text in turns])
+    assert (rewrite.text, rewrite.verdict, rewrite.kind) == (
+        "Can I return kettle?",
+        "rewritten",
+        None,
+    )
+    assert rewrite.confidence == pytest.approx(0.571, abs=2e-3)
+    assert (rewrite.edits[0].entity, rewrite.edits[0].sources[0].start) == ("ab625562", 11)
 
 
 def test_a_resolver_keeps_the_digest_that_stored_jobs_name():
