@@ -22,6 +22,8 @@ class Labels(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     non_referring: list[Span] = []
     speakers: dict[str, str] = {}
     """Names in place of the text's."""
+    members: dict[int, list[int]] = {}
+    """The entities that make up a plural, each by its place in `entities`."""
 
 
 def _words_sha256(document: Document) -> str:
@@ -32,19 +34,25 @@ def labels_of(marked: Document, text: Document) -> Labels:
     """What makes `marked` of `text`, which has the same words and sentences."""
     pairs = zip(text.sentences, marked.sentences, strict=True)
     names = {a.speaker: b.speaker for a, b in pairs if a.speaker and b.speaker}
+    referring = [entity for entity in marked.entities if entity.referring]
+    places = {entity.id: place for place, entity in enumerate(referring)}
     return Labels(
         text.id,
         _words_sha256(marked),
-        [entity.spans for entity in marked.entities if entity.referring],
+        [entity.spans for entity in referring],
         [span for entity in marked.entities if not entity.referring for span in entity.spans],
         {own: other for own, other in names.items() if own != other},
+        {places[e.id]: [places[member] for member in e.members] for e in referring if e.members},
     )
 
 
 def _marked(text: Document, labels: Labels) -> Document:
     found = [(spans, True) for spans in labels.entities]
     found += [((span,), False) for span in labels.non_referring]
-    entities = (Entity(str(n), spans, referring=refers) for n, (spans, refers) in enumerate(found))
+    entities = (
+        Entity(str(n), spans, tuple(map(str, labels.members.get(n, ()))), referring=refers)
+        for n, (spans, refers) in enumerate(found)
+    )
     sentences = (
         replace(s, speaker=labels.speakers.get(s.speaker or "", s.speaker)) for s in text.sentences
     )
