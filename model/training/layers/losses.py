@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from random import Random
 from typing import Any
 
 import torch
+from msgspec.structs import replace
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,11 +22,16 @@ from dialcoref.model.training.resolver.losses import marginal_loss
 from dialcoref.model.training.schedule import in_epochs
 
 _SUBWORDS_A_LABEL = 20
+Lessons = Mapping[str, Sequence[Sequence[Lesson]]]
+"""By corpus and document."""
 
 
-def _steps(stage: Stage, lessons: Mapping[str, Sequence[Lesson]], seed: int) -> list[list[Lesson]]:
+def _steps(stage: Stage, lessons: Lessons, seed: int) -> list[list[Lesson]]:
+    windows = {name: list(chain(*documents)) for name, documents in lessons.items()}
+    # A fold may hold all of a corpus.
+    stage = replace(stage, train={n: times for n, times in stage.train.items() if windows[n]})
     steps: list[list[Lesson]] = [[]]
-    for _, lesson in in_epochs(stage, lessons, Random(f"{seed} {stage.name}")):
+    for _, lesson in in_epochs(stage, windows, Random(f"{seed} {stage.name}")):
         if sum(taken.subwords for taken in steps[-1]) >= stage.step_subwords:
             steps.append([])
         steps[-1].append(lesson)
@@ -34,13 +41,7 @@ def _steps(stage: Stage, lessons: Mapping[str, Sequence[Lesson]], seed: int) -> 
 class LayerRun(Run):
     network: LayerNetwork
 
-    def __init__(
-        self,
-        network: LayerNetwork,
-        stage: Stage,
-        lessons: Mapping[str, Sequence[Lesson]],
-        seed: int,
-    ) -> None:
+    def __init__(self, network: LayerNetwork, stage: Stage, lessons: Lessons, seed: int) -> None:
         self._steps = _steps(stage, lessons, seed)
         self._labels_a_step = stage.step_subwords / _SUBWORDS_A_LABEL
         super().__init__(network, stage, self._steps, seed)

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import mean
 
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.layers import deixis_entities, deixis_links
+from dialcoref.ua_format.scoring import bridging
+from dialcoref.ua_format.scoring.metrics import pooled
 from dialcoref.ua_format.scoring.scorer import score
 
 THRESHOLDS = tuple(step / 40 for step in range(2, 29))
+_ABOUT_AS_GOOD = 0.98
 
 
 def head_accuracy(gold: Sequence[Document], found: Sequence[Document]) -> float | None:
@@ -33,12 +37,14 @@ def type_accuracy(gold: Sequence[Document], found: Sequence[Document]) -> float 
 
 
 def bridging_f1(gold: Sequence[Document], found: Sequence[Document], least: float) -> float | None:
-    sure = (
-        replace(d, entities=(), bridges=tuple(b for b in d.bridges if (b.confidence or 0) > least))
-        for d in found
-    )
-    levels = score(gold, sure).bridging
-    return levels["entity"].f1 if levels else None
+    def sure(document: Document) -> Document:
+        bridges = tuple(b for b in document.bridges if (b.confidence or 0) > least)
+        return replace(document, bridges=bridges)
+
+    # The whole scorer would spend its time on identity.
+    pairs = zip(gold, map(sure, found), strict=True)
+    counts = pooled(bridging.count(*pair, split=True)["bridging_entity"] for pair in pairs)
+    return 100 * counts.f1 if counts.in_key else None
 
 
 def deixis_f1(gold: Sequence[Document], found: Sequence[Document], least: float) -> float | None:
@@ -51,9 +57,15 @@ def deixis_f1(gold: Sequence[Document], found: Sequence[Document], least: float)
 
 
 def best_threshold(measure: Callable[[float], float | None]) -> float | None:
-    """Dev sets are small, so a threshold is judged together with its neighbours."""
+    """The highest that is about as good as the best, since a wrong link is worse than none.
+
+    Labels are few, so a threshold is judged together with its neighbours.
+    """
     values = [value for value in map(measure, THRESHOLDS) if value is not None]
     if not values:
         return None
-    around = [values[max(0, at - 2) : at + 3] for at in range(len(values))]
-    return max(zip((sum(near) / len(near) for near in around), THRESHOLDS, strict=True))[1]
+    smoothed = [mean(values[max(0, at - 1) : at + 2]) for at in range(len(values))]
+    enough = _ABOUT_AS_GOOD * max(smoothed)
+    if not enough:
+        return None
+    return max(t for t, value in zip(THRESHOLDS, smoothed, strict=True) if value >= enough)

@@ -25,6 +25,7 @@ from dialcoref.model.training.corpora.options import LayerCorpus
 from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.corpora.stored import for_keeping, kept_documents
 from dialcoref.model.training.layers import measure
+from dialcoref.model.training.layers.folds import Place, folds, without
 from dialcoref.model.training.layers.lessons import Lesson, Recorder, StoringBackend
 from dialcoref.model.training.layers.losses import LayerRun
 from dialcoref.model.training.recipe import Stage
@@ -35,8 +36,17 @@ from dialcoref.ua_format.document import Document
 logger = logging.getLogger("dialcoref")
 
 
+def _lessons(examples: Mapping[str, Step]) -> dict[str, list[list[Lesson]]]:
+    return {name: kept_examples(step, list[list[Lesson]]) for name, step in examples.items()}
+
+
+def _unlinkable(document: Document) -> Document:
+    """The same mentions. Heads and types need no links, which take most of the resolver's time."""
+    return replace(document, entities=tuple(replace(e, referring=False) for e in document.entities))
+
+
 class LayerTask(Task[LayerNetwork, LayerCorpus]):
-    NAME, MAKES, VERSION = "layers", ("layers",), 1
+    NAME, MAKES, VERSION = "layers", ("layers",), 2
 
     def inputs(self) -> list[Step]:
         return [self._resolver]
@@ -54,8 +64,9 @@ class LayerTask(Task[LayerNetwork, LayerCorpus]):
             documents, lessons = kept_documents(self.read(name)), []
             for number, document in enumerate(documents, 1):
                 recorder = Recorder(document, self.corpora[name].layers)
-                self._resolve(document, recorder, gold_mentions=True)
-                lessons += recorder.lessons
+                given = document if self._has_links(name) else _unlinkable(document)
+                self._resolve(given, recorder, gold_mentions=True)
+                lessons.append(recorder.lessons)
                 self.work.on_step(f"reading {name}", number, len(documents), None)
             keep_examples(folder, lessons)
             return {}
@@ -64,17 +75,19 @@ class LayerTask(Task[LayerNetwork, LayerCorpus]):
         return self.step(f"encode/{name}", "encode", inputs, make, self.once_each([name]))
 
     def run(self, network: LayerNetwork, stage: Stage, examples: Mapping[str, Step]) -> LayerRun:
-        lessons = {name: kept_examples(step, list[Lesson]) for name, step in examples.items()}
-        return LayerRun(network, stage, lessons, self.recipe.seed)
+        return LayerRun(network, stage, _lessons(examples), self.recipe.seed)
 
     def measure(self, network: LayerNetwork, stage: Stage) -> Result:
         """The scores, with the thresholds that these corpora can judge."""
-        dev, lowest, thresholds = stage.dev, measure.THRESHOLDS[0], {}
-        reader = LayerReader(TorchBackend(network), LayersManifest((), lowest, lowest))
+        dev, thresholds = stage.dev, {}
         gold = {
             n: [replace(d, id=f"{n} {d.id}") for d in kept_documents(self.read(n))] for n in dev
         }
-        found = {n: [self._resolve(d, reader, gold_mentions=False) for d in gold[n]] for n in dev}
+        unseen = self._not_having_seen(stage, {n: len(gold[n]) for n in dev if n in stage.train})
+        found = {
+            name: [self._found(d, unseen.get((name, at), network)) for at, d in enumerate(own)]
+            for name, own in gold.items()
+        }
 
         def having(layer: str) -> list[str]:
             return [name for name in dev if layer in self.corpora[name].layers]
@@ -97,7 +110,35 @@ class LayerTask(Task[LayerNetwork, LayerCorpus]):
         }
         for name, own in known.items():
             logger.info("On %s: %s.", name, ", ".join(f"{k} {v}" for k, v in own.items()))
+        for name, threshold in thresholds.items():
+            logger.info("The %s is %g.", name.replace("_", " "), threshold)
         return {"dev": known, "thresholds": thresholds}
+
+    def _not_having_seen(self, stage: Stage, sizes: Mapping[str, int]) -> dict[Place, LayerNetwork]:
+        """For each document of these corpora, the stage's network as trained without its fold."""
+        if not sizes:
+            return {}
+        before = [s for s in self.trained[self.stages.index(stage)].inputs if s in self.trained]
+        lessons = _lessons({name: self.examples(name, stage, before) for name in stage.train})
+        for name in lessons.keys() - sizes.keys():
+            if not self._has_links(name):  # It moves no threshold, and only keeps its place.
+                lessons[name] = [[Lesson(one.subwords) for one in own] for own in lessons[name]]
+        networks: dict[Place, LayerNetwork] = {}
+        for number, fold in enumerate(every := folds(sizes), 1):
+            run = LayerRun(self.loaded(*before), stage, without(lessons, fold), self.recipe.seed)
+            while run.done < run.total:
+                run.step()
+            networks |= dict.fromkeys(fold, run.network)
+            self.work.on_step(f"cross-validating {stage.name}", number, len(every), None)
+        return networks
+
+    def _has_links(self, name: str) -> bool:
+        return not {"bridging", "deixis"}.isdisjoint(self.corpora[name].layers)
+
+    def _found(self, document: Document, network: LayerNetwork) -> Document:
+        lowest = measure.THRESHOLDS[0]
+        reader = LayerReader(TorchBackend(network), LayersManifest((), lowest, lowest))
+        return self._resolve(document, reader, gold_mentions=False)
 
     def part(self, name: str) -> Step:
         def make(folder: Path) -> Result:

@@ -4,6 +4,9 @@ from dialcoref import Resolver, write_documents
 from dialcoref.model.store.folder import ModelFolder
 from dialcoref.model.training.corpora.gum import read_gumbridge, with_layers
 from dialcoref.model.training.corpora.trees import read_treebank
+from dialcoref.model.training.layers.losses import LayerRun
+from dialcoref.model.training.layers.measure import best_threshold
+from dialcoref.model.training.layers.task import LayerTask
 from dialcoref.model.training.recipe import load_chain
 from dialcoref.ua_format.document import Bridge
 from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
@@ -47,6 +50,41 @@ def test_the_heads_are_drawn_to_a_teams_own_conventions(tmp_path):
     before, after = ModelFolder.open("small"), ModelFolder.open(tmp_path / "model")
     assert after.layers.digest != before.layers.digest
     assert (after.digest, after.generator.digest) == (before.digest, before.generator.digest)
+
+
+def test_a_document_that_is_trained_on_is_scored_by_heads_that_never_saw_it(tmp_path, monkeypatch):
+    plain = parse_document(TEXT, "transcript")
+    own = plain.with_entities(plain.entities, bridges=[Bridge((11, 13), (2, 5))])
+    # Each has a length of its own, by which its lessons are known.
+    for number in range(5):
+        longer = parse_document(TEXT + "A: Yes.\n" * number, "transcript")
+        longer = longer.with_entities(longer.entities, bridges=own.bridges)
+        write_documents([longer], tmp_path / "train" / f"{number}.conllua")
+    (recipe,) = load_chain(["own-layers"], start_from="small")
+    stage = msgspec.structs.replace(recipe.stages[0], epochs=1, dev=("train",))
+    taught, scorers, begin, found = {}, [], LayerRun.__init__, LayerTask._found
+
+    def begun(run, network, stage, lessons, seed):
+        taught[network] = [document[0].subwords for document in lessons["train"]]
+        begin(run, network, stage, lessons, seed)
+
+    def scored(task, document, network):
+        scorers.append(network)
+        return found(task, document, network)
+
+    monkeypatch.setattr(LayerRun, "__init__", begun)
+    monkeypatch.setattr(LayerTask, "_found", scored)
+    losses(pipeline(msgspec.structs.replace(recipe, stages=(stage,)), tmp_path), "layers")
+    everything, *folds = taught.values()
+    assert len(set(everything)) == 5 and sorted(map(len, folds)) == [3, 4, 4, 4]
+    for length, network in zip(everything, scorers, strict=True):
+        assert length not in taught[network]
+
+
+def test_a_low_threshold_must_be_clearly_better():
+    assert best_threshold(lambda t: 20.2 if t < 0.1 else 20 if t <= 0.3 else 5) == 0.275
+    assert best_threshold(lambda t: 30 if t < 0.1 else 20) == 0.05
+    assert best_threshold(lambda t: 0) is None
 
 
 def test_gums_links_to_clauses_become_deixis(tmp_path):
