@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the project in the current folder under PREFIX, with shipped models prepared.
-# Usage: [MODELS="base small"] [PRECISION=fp32] [NO_REWRITER=1] install.sh PREFIX cpu|cuda
+# Usage: [MODELS="large base"] [PRECISION=fp32] [NO_REWRITER=1] install.sh PREFIX cpu|cuda
 set -eu
 prefix=$1
 device=$2
@@ -21,7 +21,7 @@ END
     install --requirement "$prefix/requirements.txt"
     install --no-deps .
 fi
-for model in ${MODELS:-$(ls model/shipped)}; do
+for model in ${MODELS:-base small}; do
     DIALCOREF_PRECISION=${PRECISION:-} DIALCOREF_NO_REWRITER=${NO_REWRITER:-} \
         "$prefix/venv/bin/dialcoref" prepare \
         --model "$model" --device "$device" --cache-dir "$prefix/models"

@@ -96,6 +96,8 @@ class StoredGenerator(StoredNetwork):
 class ModelFolder:
     path: Path
     manifest: Manifest
+    lender: ModelFolder | None = None
+    """The one that its `generator_from` names."""
 
     @classmethod
     def open(cls, model: str | os.PathLike[str]) -> ModelFolder:
@@ -111,7 +113,18 @@ class ModelFolder:
         for file in (file for network in stored for file in network.files):
             if not file.is_file():
                 raise ModelError(f"the model folder {path} lacks {file.relative_to(path)}")
-        return folder
+        name = folder.manifest.generator_from
+        return folder._with_generator_of(name) if name else folder
+
+    def _with_generator_of(self, name: str) -> ModelFolder:
+        if name not in shipped_names() or read_manifest(SHIPPED / name / MANIFEST).generator_from:
+            raise ModelError(
+                f"{self.path / MANIFEST}: `generator_from` must name a shipped model that has its "
+                f"own rewriter, and {name!r} is none"
+            )
+        lender = ModelFolder.open(name)
+        theirs = {key: getattr(lender.manifest, key) for key in ("generator", "min_confidence")}
+        return ModelFolder(self.path, msgspec.structs.replace(self.manifest, **theirs), lender)
 
     @cached_property
     def resolver(self) -> StoredNetwork:
@@ -142,6 +155,8 @@ class ModelFolder:
 
     @cached_property
     def generator(self) -> StoredGenerator | None:
+        if self.lender:
+            return self.lender.generator
         if not self.manifest.generator:
             return None
         name, source = f"{self.manifest.name}'s rewriter", self.manifest.generator.architecture

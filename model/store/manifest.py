@@ -78,6 +78,8 @@ class Manifest(msgspec.Struct, frozen=True):
     """The heads for mentions' heads and types, bridging and deixis."""
     generator: GeneratorManifest | None = None
     """With neither it nor an editor, rules replace pronouns."""
+    generator_from: str | None = None
+    """A shipped model whose generator this one uses, so that the package holds it once."""
 
 
 class _AnyVersion(msgspec.Struct):

@@ -81,8 +81,11 @@ class StoredModel(Model):
         return self._parts[name]
 
     def _given(self, name: str) -> Step:
-        path, part = self._folder.path, PARTS[name]
-        settings = part.settings(msgspec.to_builtins(self._folder.manifest))
+        lender = self._folder.lender
+        is_lent = name == "rewriter" and self._folder.generator
+        folder = lender if lender and is_lent else self._folder
+        path, part = folder.path, PARTS[name]
+        settings = part.settings(msgspec.to_builtins(folder.manifest))
         hashes = [sha256(path / file) for file in part.files(path)]
         return Given(path, digest_of([settings, hashes]), settings)
 

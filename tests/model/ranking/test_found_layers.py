@@ -15,7 +15,7 @@ from dialcoref import (
     score,
     write_documents,
 )
-from dialcoref.model.store.folder import SHIPPED
+from dialcoref.model.store.folder import SHIPPED, shipped_names
 from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.layers.measure import head_accuracy
 from dialcoref.model.training.recipe import load_recipe
@@ -34,7 +34,7 @@ def spans(document):
     return sorted(span for entity in document.entities for span in entity.spans)
 
 
-@pytest.mark.parametrize("model", ["base", "small"])
+@pytest.mark.parametrize("model", shipped_names())
 def test_each_layer_is_found(model):
     resolver = Resolver(model, device="cpu")
     house, news = resolver.resolve(HOUSE), resolver.resolve(NEWS)

@@ -7,12 +7,14 @@ from dialcoref.model.english.contrast import contrast, telling_words
 from dialcoref.model.english.quotations import quoted_words
 from dialcoref.model.ranking import ranker
 from dialcoref.model.ranking.decoding import link_mentions
+from dialcoref.model.store.folder import shipped_names
 from tests.support import chat
 
 
-@pytest.fixture(scope="module", params=["base", "small"])
+@pytest.fixture(scope="module", params=shipped_names())
 def each_resolver(request):
-    return request.getfixturevalue("resolver") if request.param == "base" else Resolver("small")
+    name = request.param
+    return request.getfixturevalue("resolver") if name == "base" else Resolver(name)
 
 
 def by_speaker(resolver, *turns):
