@@ -94,10 +94,9 @@ class Backend:
     def messages(self, body: DialogueRequest, more: int = 0) -> list[Message]:
         request = {key: getattr(body, key) for key in REQUEST_KEYS}
         try:
-            log = log_in(request)[1]
-            if isinstance(log, list):
-                self.check_messages(more + len(log))
-                check_parts(log, self.limits.max_messages)
+            log = log_in(request, self.limits.max_messages + 1)[1]
+            self.check_messages(more + len(log))
+            check_parts(log, self.limits.max_messages)
             return parse_messages(request)
         except MessageError as error:
             raise Problem(Kind.INVALID_FIELD, str(error), field=error.field) from None

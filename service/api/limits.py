@@ -8,7 +8,7 @@ from dialcoref.ua_format.document import Document
 
 _LONGEST_LABEL = 256
 _PARTS_A_MESSAGE = 10
-_HOLDERS = (*TEXT_KEYS, "kwargs", "data")
+_HOLDERS = (*TEXT_KEYS, "kwargs", "data", "citationsContent")
 
 
 def check_labels(document: Document) -> None:
@@ -21,14 +21,14 @@ def check_labels(document: Document) -> None:
             raise over_limit(Kind.LIMIT_EXCEEDED, what, "max_label_characters", _LONGEST_LABEL)
 
 
-def _parts(holder: object, depth: int = 3) -> int:
-    if isinstance(holder, dict) and depth:
-        return sum(_parts(holder[key], depth - 1) for key in _HOLDERS if key in holder)
-    return len(holder) if isinstance(holder, list) else 0
-
-
 def check_parts(log: list[object], max_messages: int) -> None:
-    """Before they are read. A part without words takes three bytes to send."""
-    messages = (item[-1] if isinstance(item, list) and item else item for item in log)
-    if sum(map(_parts, messages)) > (most := _PARTS_A_MESSAGE * max_messages):
-        raise over_limit(Kind.LIMIT_EXCEEDED, "the number of content parts", "max_parts", most)
+    """Before they are read, and with those within them. One takes only three bytes to send."""
+    left = most = _PARTS_A_MESSAGE * max_messages
+    unseen = [item[-1] if isinstance(item, list) and item else item for item in log]
+    while unseen:
+        if isinstance(holder := unseen.pop(), dict):
+            unseen += [holder[key] for key in _HOLDERS if key in holder]
+        elif isinstance(holder, list):
+            if (left := left - len(holder)) < 0:
+                raise over_limit(Kind.LIMIT_EXCEEDED, "the number of parts", "max_parts", most)
+            unseen += holder

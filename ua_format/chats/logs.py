@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 from dialcoref.ua_format.chats import roles
@@ -31,14 +32,15 @@ def _said(role: str, content: Any) -> dict[str, Any]:
     return {"role": role, "content": content}
 
 
-def _listed(key: str, log: Any) -> list[_Item]:
+def _listed(key: str, log: Any) -> Iterator[_Item]:
+    """One at a time, since a field's name takes far more room than a short item does."""
     if callable(to_messages := getattr(log, "to_messages", None)):  # LangChain's prompt values.
         log = to_messages()
     # A Pydantic model can be iterated, but gives its fields.
     is_one = isinstance(log, str | bytes | Mapping) or hasattr(log, "model_dump")
     if is_one or not isinstance(log, Iterable):
         raise MessageError(key, "expected a list of messages")
-    return [(f"{key}[{index}]", item) for index, item in enumerate(log)]
+    return ((f"{key}[{index}]", item) for index, item in enumerate(log))
 
 
 def _is_part(item: Any) -> bool:
@@ -48,15 +50,17 @@ def _is_part(item: Any) -> bool:
     return get(item, "type") in _PART_TYPES and not is_message and get(item, "parts") is None
 
 
-def _prompt(key: str, prompt: Any) -> list[_Item]:
+def _prompt(key: str, prompt: Any) -> Iterable[_Item]:
     """Messages; or the user's one message, as a string, an object or its parts."""
     if isinstance(prompt, str):
         return [(key, _said("user", prompt))]
     is_one = isinstance(prompt, Mapping) or hasattr(prompt, "model_dump")
-    items = [(key, prompt)] if is_one and not get(prompt, "to_messages") else _listed(key, prompt)
-    if items and _is_part(items[0][1]):
-        return [(key, _said("user", [item for _, item in items]))]
-    return items
+    is_one = is_one and not get(prompt, "to_messages")
+    items = iter([(key, prompt)]) if is_one else _listed(key, prompt)
+    opening = list(islice(items, 1))
+    if opening and _is_part(opening[0][1]):
+        return [(key, _said("user", [item for _, item in chain(opening, items)]))]
+    return chain(opening, items)
 
 
 def _history(key: str, history: Any) -> Iterator[_Item]:
@@ -71,14 +75,14 @@ def _history(key: str, history: Any) -> Iterator[_Item]:
             yield field, item
 
 
-def _items_in(request: Any) -> tuple[str, list[_Item]]:
+def _items_in(request: Any) -> tuple[str, Iterable[_Item]]:
     key, log = first(request, LOG_KEYS)
     (history_key, history), (turn_key, turn) = (
         first(request, keys) for keys in (_HISTORY_KEYS, _TURN_KEYS)
     )
     if key == "chat_history" or (key in ("", "input") and history_key and turn_key):
         asked = _prompt(turn_key, turn) if turn_key else []
-        return history_key, [*_history(history_key, history), *asked]
+        return history_key, chain(_history(history_key, history), asked)
     if not key:
         raise MessageError("messages", "it is missing")
     items = _prompt(key, log) if key in ("input", "contents") else _listed(key, log)
@@ -86,14 +90,14 @@ def _items_in(request: Any) -> tuple[str, list[_Item]]:
     if key == "input" and isinstance(steps, list):  # A Gemini interaction may repeat its input.
         kinds = (get(step, "type") for step in steps)
         if opening := next((kind for kind in kinds if kind in ("user_input", "model_output")), ""):
-            return key, items * (opening == "model_output") + _listed("steps", steps)
+            return key, chain(items if opening == "model_output" else (), _listed("steps", steps))
     return key, items
 
 
-def log_in(request: Mapping[str, Any]) -> tuple[str, list[Any]]:
-    """The name of a request's list of messages, and its messages, unread."""
+def log_in(request: Mapping[str, Any], most: int | None = None) -> tuple[str, list[Any]]:
+    """The name of a request's list of messages, and its first `most` messages, unread."""
     key, items = _items_in(request)
-    return key, [item for _, item in items]
+    return key, [item for _, item in islice(items, most)]
 
 
 def parse_messages(log: ChatLog) -> list[Message]:
