@@ -7,15 +7,16 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, TypeVar
 
 import psutil
 
+from dialcoref.service.api.budget import too_costly
 from dialcoref.service.api.problems import Kind, Problem
 
 Answer = TypeVar("Answer")
@@ -43,6 +44,10 @@ def _become_checker() -> None:
     threading.Thread(target=exit_with_server, daemon=True).start()
 
 
+def _seconds(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
 class Checker:
     def __init__(self, patience_seconds: float) -> None:
         """A call may wait that long in all, for its turn and for a processor."""
@@ -54,8 +59,10 @@ class Checker:
         self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _become_checker)
         self._process: psutil.Process | None = None
 
-    async def run(self, call: Callable[[], Answer], gone: asyncio.Future[Any]) -> Answer:
-        """The work is dropped once the client is `gone`."""
+    async def run(
+        self, call: Callable[[], Answer], most_seconds: float, gone: asyncio.Future[Any]
+    ) -> Answer:
+        """The work is dropped after that much processor time, or once the client is `gone`."""
         deadline = monotonic() + self._patience
         try:
             async with asyncio.timeout(self._patience):
@@ -66,7 +73,18 @@ class Checker:
             if not self._process:
                 started = asyncio.wrap_future(self._pool.submit(os.getpid))
                 self._process = psutil.Process(await started)
-            return await self._watched(self._process, call, deadline, gone)
+            process, before = self._process, _seconds(self._process)
+            with self._running(process, call) as answer:
+                while True:
+                    await asyncio.wait([answer], timeout=_LOOK_SECONDS)
+                    if gone.done():
+                        raise Problem(Kind.CLIENT_GONE, "nobody is left to learn the job's id")
+                    if answer.done():
+                        return answer.result()
+                    if (spent := _seconds(process) - before) > most_seconds:
+                        raise too_costly("time")
+                    if monotonic() > deadline + spent:
+                        raise KeptWaitingError
         except (BrokenProcessPool, psutil.NoSuchProcess):
             self._renew()
             detail = "the process that checks uploads died, perhaps for lack of memory"
@@ -74,27 +92,18 @@ class Checker:
         finally:
             self._turn.release()
 
-    async def _watched(
-        self,
-        process: psutil.Process,
-        call: Callable[[], Answer],
-        deadline: float,
-        gone: asyncio.Future[Any],
-    ) -> Answer:
-        before = sum(process.cpu_times()[:2])
+    @contextmanager
+    def _running(
+        self, process: psutil.Process, call: Callable[[], Answer]
+    ) -> Iterator[asyncio.Future[Answer]]:
+        """A call that is left unfinished takes the process with it."""
         answer = asyncio.wrap_future(self._pool.submit(call))
-        while not (await asyncio.wait([answer], timeout=_LOOK_SECONDS))[0]:
-            if gone.done() or monotonic() > deadline + sum(process.cpu_times()[:2]) - before:
-                answer.cancel()
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+        try:
+            yield answer
+        finally:
+            if answer.cancel():
+                process.kill()
                 self._renew()
-                break
-        if gone.done():
-            raise Problem(Kind.CLIENT_GONE, "nobody is left to learn the job's id")
-        if answer.cancelled():
-            raise KeptWaitingError
-        return answer.result()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import redis
 
-from dialcoref.service.api import uploads
+from dialcoref.service.api import budget, uploads
 from dialcoref.service.api.bodies import AnyRequest, BodyReader
 from dialcoref.service.api.checker import Checker, KeptWaitingError
 from dialcoref.service.api.problems import Kind, Problem, overloaded
@@ -78,7 +78,7 @@ class JobDesk:
         try:
             await self.ask(JobStore.check_server)
             check = partial(uploads.check, body, content_type, limits, model, digest)
-            new = await self._checker.run(check, gone)
+            new = await self._checker.run(check, budget.seconds_for(len(body)), gone)
             job = await self.ask(
                 lambda store: store.submit(
                     new, limits.max_queued_job_words, limits.job_expiry_seconds

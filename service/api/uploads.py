@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import multipart
 
 from dialcoref.model.engine.given import with_mentions
+from dialcoref.service.api.budget import memory_for
 from dialcoref.service.api.limits import check_labels
 from dialcoref.service.api.problems import Kind, Problem, over_limit
 from dialcoref.service.jobs.store import NewJob
@@ -57,7 +58,11 @@ def _parse_form(body: bytes, content_type: str) -> _Upload:
 
 
 def check(body: bytes, content_type: str, limits: Limits, model: str, digest: str) -> NewJob:
-    upload = _parse_form(body, content_type)
+    with memory_for(len(body), limits):
+        return _as_job(_parse_form(body, content_type), limits, model, digest)
+
+
+def _as_job(upload: _Upload, limits: Limits, model: str, digest: str) -> NewJob:
     if len(upload.content) > limits.max_upload_bytes:
         raise over_limit(
             Kind.BODY_TOO_LARGE, "the file's size", "max_upload_bytes", limits.max_upload_bytes
