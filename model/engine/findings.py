@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Literal, NamedTuple
 from zlib import crc32
 
@@ -19,6 +20,7 @@ from dialcoref.ua_format.document import Discontinuous, Document, Span
 
 _ID_SCRAMBLE = 0x9E3779B1  # Odd, so distinct spans get distinct ids.
 _LONGEST_IN_ID = 255
+_CANDIDATE_CHARACTERS = 200
 RelationKind = Literal["member-of", "bridges-to", "stands-for"]
 
 
@@ -85,8 +87,16 @@ class Resolution:
         """Needs a document that has places."""
         count = OffsetCounter(units)
 
-        def candidate(span: Span, score: float | None, chosen: bool) -> Candidate:
+        @cache
+        def shown(span: Span) -> Mention:
+            """Shortened, since any number of later mentions may list it."""
             at = mention_at(self.document, span, count)
+            if len(at.text) > _CANDIDATE_CHARACTERS:
+                at.text = at.text[:_CANDIDATE_CHARACTERS] + "…"
+            return at
+
+        def candidate(span: Span, score: float | None, chosen: bool) -> Candidate:
+            at = shown(span)
             return Candidate(
                 message=at.message,
                 part=at.part,
