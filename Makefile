@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo quick test lint tools results rewriting ablations extensions faults fuzz endurance
+.PHONY: demo quick test lint tools results rewriting ablations extensions faults fuzz endurance costs image
 
 demo: .venv/installed
 	$(BIN)/dialcoref resolve examples/map.txt
@@ -36,7 +36,7 @@ results: .venv/installed
 rewriting: .venv/installed
 	$(BIN)/python benchmarks/rewriting.py $(DATA)
 
-faults fuzz endurance: .venv/installed-dev tools
+faults fuzz endurance costs image: .venv/installed-dev tools
 	$(BIN)/python -m benchmarks.$@
 
 ablations: .venv/installed-dev
