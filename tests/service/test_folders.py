@@ -33,10 +33,12 @@ def test_brats_two_files_are_one_input_and_neither_is_overwritten(tmp_path):
     write_documents(read_documents(EXAMPLE), tmp_path / "a.ann")
     (report,) = json.loads(run("inspect", tmp_path, "--json").stdout)
     assert report["layout"] == "brat"
+    text = (tmp_path / "a.txt").read_bytes()
     for command in ("convert", "view"):
         assert (
             "input" in run(command, tmp_path / "a.ann", "-o", tmp_path / "a.txt", status=2).stderr
         )
+        assert (tmp_path / "a.txt").read_bytes() == text
 
 
 def test_a_server_gets_a_slack_folder_as_one_file(tmp_path, cluster):
