@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the project in the current folder under PREFIX, with shipped models prepared.
-# Usage: [MODELS="large base"] [PRECISION=fp32] [NO_REWRITER=1] install.sh PREFIX cpu|cuda
+# Usage: [MODELS="base small"] [PRECISION=fp32] [NO_REWRITER=1] install.sh PREFIX cpu|cuda
 set -eu
 prefix=$1
 device=$2
