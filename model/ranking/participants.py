@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dialcoref.model.english.lexicon import FORMS_OF_ADDRESS, Form, name_key
+from dialcoref.model.english.nicknames import may_be_one_name
 from dialcoref.model.english.quotations import quoted_words
 from dialcoref.model.ranking.features import Mentions
 from dialcoref.model.ranking.windows import NOBODY, Cast, Window
@@ -24,8 +25,8 @@ class Voice(NamedTuple):
     """For "you", who says it."""
     partner: int = NOBODY
     """For "I" and "you" between two, the one that it is meant for."""
-    initials: str = ""
-    """Of the speaker's own names for "I"; else of a name by which somebody is addressed."""
+    names: tuple[str, ...] = ()
+    """The speaker's own for "I"; else one by which somebody is addressed."""
 
 
 def _named(words: Sequence[str], cast: Cast) -> int:
@@ -37,12 +38,9 @@ def _named(words: Sequence[str], cast: Cast) -> int:
 def _addressing(words: Sequence[str], start: int, end: int, cast: Cast) -> Voice:
     """A name beside a comma may be that of somebody who has not yet spoken."""
     speaker, word = _named(words[start:end], cast), words[start]
-    is_set_off = end - start == 1 and "," in (
-        *words[max(0, start - 1) : start],
-        *words[end : end + 1],
-    )
+    is_set_off = end - start == 1 and "," in words[max(0, start - 1) : end + 1]
     is_name = word.istitle() and word.lower() not in FORMS_OF_ADDRESS
-    return Voice(speaker, initials=word[0].lower() * (speaker == NOBODY and is_set_off and is_name))
+    return Voice(speaker, names=(word.lower(),) * (speaker == NOBODY and is_set_off and is_name))
 
 
 def voices(words: Sequence[str], window: Window, mentions: Mentions, cast: Cast) -> list[Voice]:
@@ -57,7 +55,7 @@ def voices(words: Sequence[str], window: Window, mentions: Mentions, cast: Cast)
             found.append(unknown)
         elif form == Form.I:
             partner = speaker if cast.size == 2 else NOBODY
-            found.append(Voice(speaker, NOBODY, partner, cast.initials.get(speaker, "")))
+            found.append(Voice(speaker, NOBODY, partner, cast.names.get(speaker, ())))
         else:
             found.append(Voice(NOBODY, speaker, addressee if cast.size == 2 else NOBODY))
     return found
@@ -69,7 +67,7 @@ class Participants:
         self._nameless_you: dict[int, int] = dict(before._nameless_you) if before else {}
         """By speaker, the entity that their first "you" started."""
         self._called: dict[int, str] = dict(before._called) if before else {}
-        """By entity, the initial of a name that it was addressed by. A nickname mostly keeps it."""
+        """By entity, a name that it was addressed by."""
 
     def correct(
         self, votes: dict[int, float], new: int, voice: Voice, addressee: int, share: float
@@ -100,7 +98,8 @@ class Participants:
                 move(new, known, share)
 
     def _is_called_otherwise(self, entity: int, voice: Voice) -> bool:
-        return bool(voice.initials) and self._called.get(entity, "") not in voice.initials
+        called = self._called.get(entity) if voice.names else None
+        return called is not None and not any(may_be_one_name(called, own) for own in voice.names)
 
     def _is_taken(self, entity: int) -> bool:
         return entity in self._entity_of.values()
@@ -108,7 +107,7 @@ class Participants:
     def note(self, voice: Voice, entity: int, new: int) -> None:
         if voice.is_surely != NOBODY:
             self._entity_of.setdefault(voice.is_surely, entity)
-        elif voice.initials:
-            self._called.setdefault(entity, voice.initials)
+        elif voice.names:
+            self._called.setdefault(entity, voice.names[0])
         elif voice.is_not != NOBODY and entity == new:
             self._nameless_you.setdefault(voice.is_not, entity)

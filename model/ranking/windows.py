@@ -88,8 +88,8 @@ class Cast:
         self.by_key: dict[str, int] = {}
         self.by_own_name: dict[str, int] = {}
         """Those of the keys that can mean only one speaker, who has a name and not a role."""
-        self.initials: dict[int, str] = {}
-        """Of each speaker who has such a name."""
+        self.names: dict[int, tuple[str, ...]] = {}
+        """The words of each such name, in lower case."""
 
     def extended(self, window: Window) -> Cast:
         if not window.new_speakers:
@@ -97,10 +97,10 @@ class Cast:
         cast = Cast()
         cast.size = self.size + len(window.new_speakers)
         cast.by_key, cast.by_own_name = dict(self.by_key), dict(self.by_own_name)
-        cast.initials = dict(self.initials)
+        cast.names = dict(self.names)
         for number, name in window.new_speakers:
             if own_name_keys(name) and not name.isupper():
-                cast.initials[number] = "".join(word[0] for word in name.lower().split())
+                cast.names[number] = tuple(name.lower().split())
             for rank, key in enumerate(speaker_keys(name)):
                 if rank == 0 or key not in cast.by_key:
                     cast.by_key[key] = number

@@ -4,6 +4,7 @@ import pytest
 
 from dialcoref import Resolver, from_messages
 from dialcoref.model.english.contrast import contrast, telling_words
+from dialcoref.model.english.nicknames import may_be_one_name
 from dialcoref.model.english.quotations import quoted_words
 from dialcoref.model.ranking import ranker
 from dialcoref.model.ranking.decoding import link_mentions
@@ -58,6 +59,29 @@ def test_nobody_is_the_speaker_that_somebody_else_was_called(each_resolver, inte
 def test_a_speaker_may_be_called_by_another_name(resolver, called, speaker):
     found = by_speaker(resolver, ("Ana", f"{called}, did you lock the door?"), (speaker, "I did."))
     assert found[speaker] == [(0, called), (0, "you"), (1, "I")]
+
+
+@pytest.mark.parametrize(
+    ("called", "speaker", "is_one"), [("Carl", "Cy", False), ("Bill", "William Ode", True)]
+)
+def test_a_first_letter_decides_nothing(monkeypatch, called, speaker, is_one):
+    def sure_of_the_links(table, ranking, *rest):
+        logits = ranking.link_logits.copy()
+        logits[ranking.shortlist == 0] = 50
+        return link_mentions(table, ranking._replace(link_logits=logits), *rest)
+
+    monkeypatch.setattr(ranker, "link_mentions", sure_of_the_links)
+    turns = ("Ana", f"{called}, are you there?"), (speaker, "I am.")
+    assert ((0, called) in by_speaker(Resolver("small"), *turns)[speaker]) == is_one
+
+
+def test_nicknames():
+    def alike(pairs):
+        return [pair for pair in pairs.split() if may_be_one_name(*pair.split("/"))]
+
+    same = "ben/benny benny/benjamin dave/david liz/elizabeth jo/joanna thomas/tom jim/jimmy"
+    assert alike(same) == same.split()
+    assert not alike("ben/bob mark/mary sam/sarah carl/cy tom/tina al/sally")
 
 
 @pytest.mark.parametrize(
