@@ -101,8 +101,10 @@ class LoadedModel:
             below if options.unsure_below is None else options.unsure_below,
         )
 
-    def resolve(self, document: Document, gold_mentions: bool = False) -> Resolution:
-        return finish(self.engine, self.engine.begin(document, gold_mentions))
+    def resolve(
+        self, document: Document, gold_mentions: bool = False, layers: bool = True
+    ) -> Resolution:
+        return finish(self.engine, self.engine.begin(document, gold_mentions, layers))
 
     def rewrite(
         self, chat: Chat, options: RewriteOptions = DEFAULT_OPTIONS, is_resolved: bool = False

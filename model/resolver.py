@@ -40,13 +40,16 @@ class Resolver:
         self.name = self._model.name
         self.device = self._model.device
 
-    def resolve(self, document: Document | ChatLog, *, gold_mentions: bool = False) -> Document:
+    def resolve(
+        self, document: Document | ChatLog, *, gold_mentions: bool = False, layers: bool = True
+    ) -> Document:
         """The document or chat log, with the model's annotation in place of any that it had.
 
         With `gold_mentions`, the document's own mentions are linked, and none is added.
+        `layers=False` leaves out heads, types, bridging and deixis, which is quicker.
         """
         given = document if isinstance(document, Document) else from_messages(document)
-        return self._model.resolve(given, gold_mentions).document
+        return self._model.resolve(given, gold_mentions, layers).document
 
     def rewrite(
         self,
@@ -76,10 +79,12 @@ class Resolver:
         return self._model.rewrite(chat, options), messages
 
     async def aresolve(
-        self, document: Document | ChatLog, *, gold_mentions: bool = False
+        self, document: Document | ChatLog, *, gold_mentions: bool = False, layers: bool = True
     ) -> Document:
         """As `resolve`, in a thread."""
-        return await asyncio.to_thread(self.resolve, document, gold_mentions=gold_mentions)
+        return await asyncio.to_thread(
+            self.resolve, document, gold_mentions=gold_mentions, layers=layers
+        )
 
     async def arewrite(
         self,

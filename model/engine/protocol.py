@@ -34,8 +34,11 @@ class Work(Steps, Protocol):
 
 
 class Engine(Stepper, Protocol):
-    def begin(self, document: Document, gold_mentions: bool = False) -> Work:
-        """With `gold_mentions`, the document's own mentions are linked, and none is added."""
+    def begin(self, document: Document, gold_mentions: bool = False, layers: bool = True) -> Work:
+        """With `gold_mentions`, the document's own mentions are linked, and none is added.
+
+        Without `layers`, only identity is looked for.
+        """
 
 
 def advance_first(engine: Stepper, works: Sequence[Steps]) -> int:

@@ -30,9 +30,9 @@ class _Open:
         return 0 if isinstance(self.work, Exception) else self.work.remaining
 
 
-def _begin(engine: Engine, document: Document, gold_mentions: bool) -> _Open:
+def _begin(engine: Engine, document: Document, gold_mentions: bool, layers: bool) -> _Open:
     try:
-        work = engine.begin(document, gold_mentions)
+        work = engine.begin(document, gold_mentions, layers)
     except Exception as error:
         return _Open(document, error)
     return _Open(document, work, work.remaining)
@@ -43,6 +43,7 @@ def resolve_stream(
     documents: Iterable[Document],
     advance: Advance = lambda _: None,
     gold_mentions: bool = False,
+    layers: bool = True,
 ) -> Iterator[tuple[Document, Document | Exception]]:
     """Each document, with itself resolved or with what went wrong."""
     waiting, opened = iter(documents), deque[_Open]()
@@ -54,7 +55,7 @@ def resolve_stream(
         ):
             if (document := next(waiting, None)) is None:
                 return
-            opened.append(_begin(engine, document, gold_mentions))
+            opened.append(_begin(engine, document, gold_mentions, layers))
 
     open_more()
     while opened:

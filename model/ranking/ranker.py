@@ -85,8 +85,12 @@ class Ranker:
             Assembly(), (), Cast(), np.empty(0, MENTION), no_vectors, 0, Participants(), Recent()
         )
 
-    def begin(self, document: Document, gold_mentions: bool = False) -> Reading:
+    def begin(
+        self, document: Document, gold_mentions: bool = False, layers: bool = True
+    ) -> Reading:
         plan = self._planner.plan(document, gold_mentions)
+        if not layers:  # What is found without them is cached apart.
+            plan = [planned._replace(key=planned.key + b"-") for planned in plan]
         with self._cache_lock:
             known = next((n for n in range(len(plan), 0, -1) if plan[n - 1].key in self._cache), 0)
             progress = self._cache[plan[known - 1].key] if known else self._nothing
@@ -98,7 +102,7 @@ class Ranker:
             sum(lengths[known:]),
             sum(lengths[:known]),
             self._decoding.singletons or gold_mentions,
-            self._layers is not None,
+            layers and self._layers is not None,
         )
 
     def advance(self, works: Sequence[Steps]) -> int:
@@ -108,7 +112,7 @@ class Ranker:
         encoded = self._backend.encode([window.ids for _, window in batch])
         for (reading, window), hidden in zip(batch, encoded, strict=True):
             key, _, given = reading.unread[0]
-            reading.progress = self._read(reading.document, window, hidden, given, reading.progress)
+            reading.progress = self._read(reading, window, hidden, given)
             reading.unread.popleft()
             reading.remaining -= len(window.ids)
             if len(reading.unread) < _CACHED_LAST_WINDOWS:
@@ -133,13 +137,9 @@ class Ranker:
         return batch
 
     def _read(
-        self,
-        document: Document,
-        window: Window,
-        hidden: Floats,
-        given: Given | None,
-        before: Progress,
+        self, reading: Reading, window: Window, hidden: Floats, given: Given | None
     ) -> Progress:
+        document, before = reading.document, reading.progress
         before, encoded = replace(before, cast=before.cast.extended(window)), hidden
         if self._architecture.fusion:
             hidden = self._backend.run("fusion", FusionInput.of(window, hidden))["fused"]
@@ -147,7 +147,7 @@ class Ranker:
         after, found, seen = self._link(document, window, hidden, found, before)
         if (calibration := self._decoding.calibration) and given is None:
             found = [calibrated(finding, document.words, calibration) for finding in found]
-        if self._layers:
+        if self._layers and reading.has_layers:
             words = word_vectors(window, self._backend.on_host(encoded))
             after = replace(after, recent=before.recent.extended(window, words))
             found = self._layers.described(window, words, found) if found else found

@@ -131,7 +131,7 @@ class SalienceEngine:
     def __init__(self, settings: Salience) -> None:
         self._settings = settings
 
-    def begin(self, document: Document, gold_mentions: bool = False) -> Work:
+    def begin(self, document: Document, gold_mentions: bool = False, layers: bool = True) -> Work:
         return _Reading(document, self._settings, gold_mentions)
 
     def advance(self, works: Sequence[Steps]) -> int:

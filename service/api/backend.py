@@ -110,13 +110,17 @@ class Backend:
         return SALIENCE if salience else self.model.name
 
     async def resolve(
-        self, request: AnyRequest, build: Callable[[], Document], salience: Salience | None
+        self,
+        request: AnyRequest,
+        build: Callable[[], Document],
+        salience: Salience | None,
+        layers: bool = True,
     ) -> Callable[[], Resolution]:
         """Builds a document and queues it. What is returned is to be called off the event loop."""
         engine = SalienceEngine(salience) if salience else self.model.engine
         stages = self.metrics.stage_seconds
         with stages.labels("tokenise").time():
-            work = await asyncio.to_thread(self._begin, engine, build)
+            work = await asyncio.to_thread(self._begin, engine, build, layers)
         (self.metrics.cache_hits if work.reused else self.metrics.cache_misses).inc()
         self.metrics.reused_tokens.inc(work.reused)
         await self._wait_for_model(request, engine, work)
@@ -178,8 +182,8 @@ class Backend:
         with self.metrics.stage_seconds.labels("answer").time():
             return await asyncio.to_thread(lambda: msgspec.json.encode(describe()))
 
-    def _begin(self, engine: Engine, build: Callable[[], Document]) -> Work:
-        return engine.begin(self._checked(build, lambda document: document))
+    def _begin(self, engine: Engine, build: Callable[[], Document], layers: bool) -> Work:
+        return engine.begin(self._checked(build, lambda document: document), layers=layers)
 
     def _checked(self, build: Callable[[], Body], document: Callable[[Body], Document]) -> Body:
         try:

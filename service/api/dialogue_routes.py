@@ -23,6 +23,7 @@ async def resolve(request: AnyRequest) -> Response[bytes]:
             request,
             lambda: build_document(UNTITLED, backend.messages(body), most_words),
             body.salience,
+            body.layers,
         )
         answer = await backend.encode(lambda: resolve_answer(name, resolution(), body))
     return Response(answer, media_type=MediaType.JSON)

@@ -45,6 +45,7 @@ class ResolveRequest(DialogueRequest, kw_only=True):
 
     singletons: Annotated[bool, Meta(description="Include entities mentioned once.")] = True
     explain: Annotated[bool, Meta(description="Add each mention's best candidates.")] = False
+    layers: Annotated[bool, Meta(description="Find heads, types, bridging and deixis.")] = True
 
 
 class RewriteRequest(DialogueRequest, kw_only=True):

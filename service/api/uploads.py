@@ -24,6 +24,7 @@ FIELDS = {
     "speaker_column": (),
     "text_column": (),
     "gold_mentions": ("true", "false"),
+    "layers": ("true", "false"),
 }
 """Besides `file`, with the values that they may take, if those are few."""
 
@@ -96,4 +97,5 @@ def _as_job(upload: _Upload, limits: Limits, model: str, digest: str) -> NewJob:
     except FormatError as error:
         raise Problem(Kind.INVALID_FILE, str(error), field="file", line=error.line) from None
     header = file_header(own_format, format)
-    return NewJob(model, digest, own_format, format, header, documents, gold_mentions)
+    layers = upload.fields.get("layers") != "false"
+    return NewJob(model, digest, own_format, format, header, documents, gold_mentions, layers)

@@ -33,6 +33,7 @@ class Formats(NamedTuple):
     output: str | None
     columns: Columns = NO_COLUMNS
     gold_mentions: bool = False
+    layers: bool = True
 
     def read(self, path: Path) -> Iterator[Document]:
         speaker, text = self.columns

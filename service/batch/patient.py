@@ -88,6 +88,7 @@ class JobClient:
                 speaker_column=formats.columns.speaker,
                 text_column=formats.columns.text,
                 gold_mentions=formats.gold_mentions,
+                layers=formats.layers,
             )
         ).id
 

@@ -26,6 +26,7 @@ from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
 from dialcoref.ua_format.errors import FormatError, quoted
 from dialcoref.ua_format.exports.losses import dropped_layers
+from dialcoref.ua_format.reading import NO_COLUMNS
 from dialcoref.ua_format.transcripts.summary import Summary
 from dialcoref.ua_format.writing import check_room, write_file
 
@@ -76,7 +77,7 @@ class _Inspector:
 class LocalRunner:
     def __init__(self, choice: ModelChoice, formats: Formats) -> None:
         self._choice, self._formats = replace(choice, read_ahead=True), formats
-        layers = choice.layers_digest() or ""
+        layers = (formats.layers and choice.layers_digest()) or ""
         self.digest, self._inspector = choice.identify()[1] + layers, _Inspector(bool(layers))
 
     @cached_property
@@ -110,6 +111,7 @@ class LocalRunner:
                         chain([first], unread),
                         advance,
                         self._formats.gold_mentions,
+                        self._formats.layers,
                     )
 
         stream = resolved()
@@ -153,7 +155,8 @@ class LocalRunner:
 
 class RemoteRunner:
     def __init__(self, client: JobClient, formats: Formats) -> None:
-        self._client, self._formats, has_layers = client, formats, bool(client.info.get("layers"))
+        self._client, self._formats = client, formats
+        has_layers = formats.layers and bool(client.info.get("layers"))
         self._inspector = _Inspector(has_layers)
         self.digest = f"{client.info['model_digest']} {has_layers}"
 
@@ -199,7 +202,7 @@ class RemoteRunner:
     def _submit_as_one_file(self, task: Task) -> str:
         documents = list(self._formats.read(task.source))
         self._inspector.inspect(task.source, documents)
-        formats = Formats(jsonl.NAME, task.format, gold_mentions=self._formats.gold_mentions)
+        formats = self._formats._replace(input=jsonl.NAME, output=task.format, columns=NO_COLUMNS)
         with TemporaryDirectory() as folder:
             write_file(documents, packed := Path(folder, "dialogues.jsonl"), jsonl.NAME)
             return self._client.submit(packed, formats)

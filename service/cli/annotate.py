@@ -26,6 +26,7 @@ def annotate(
     gold_mentions: Annotated[
         bool, option("gold-mentions", "Link the input's own mentions, and add none.")
     ] = False,
+    no_layers: options.NoLayers = False,
     force: Annotated[bool, option("force", "Redo files that are already done.")] = False,
     server: Annotated[
         str | None, option("server", "Run as jobs on this server.", metavar="URL")
@@ -47,7 +48,8 @@ def annotate(
     from dialcoref.service.batch.patient import JobClient, ServerError
     from dialcoref.service.batch.runners import LocalRunner, RemoteRunner, Runner
 
-    formats = Formats(from_format, to_format, Columns(speaker_column, text_column), gold_mentions)
+    columns = Columns(speaker_column, text_column)
+    formats = Formats(from_format, to_format, columns, gold_mentions, not no_layers)
     try:
         tasks = plan_files(inputs, Path(output), output.endswith(("/", os.sep)), formats)
     except UsageError as error:

@@ -63,6 +63,9 @@ MinConfidence = Annotated[
     float | None, option("min-confidence", "Of an edit; by default the model's.", min=0, max=1)
 ]
 Offsets = Annotated[Literal["codepoints", "utf16"], option("offsets", "For --json.")]
+NoLayers = Annotated[
+    bool, option("no-layers", "Leave out heads, types, bridging and deixis, which is quicker.")
+]
 Json = Annotated[bool, option("json", "Print JSON.")]
 RedisUrl = Annotated[str | None, option("redis-url", "Such as redis://localhost:6379/0.")]
 

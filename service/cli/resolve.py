@@ -94,6 +94,7 @@ def resolve(
     explain: Annotated[
         bool, options.option("explain", "With --json, add the best candidates.")
     ] = False,
+    no_layers: options.NoLayers = False,
     offsets: options.Offsets = "codepoints",
     from_format: options.From = None,
     speaker_column: options.SpeakerColumn = None,
@@ -119,7 +120,7 @@ def resolve(
         chat = chat_of(document, (), offsets)
         show_rewrite(loaded.rewrite(chat, RewriteOptions(min_confidence)), as_json)
         return
-    resolution = loaded.resolve(as_messages(document)[1])
+    resolution = loaded.resolve(as_messages(document)[1], layers=not no_layers)
     if as_json:
         request = ResolveRequest(offsets=offsets, explain=explain)
         answer = resolve_answer(loaded.name, resolution, request)

@@ -53,8 +53,8 @@ class AsyncClient:
         rewrite = await self._send(calls.rewrite(parsed, context, of, options))
         return await afall_back(rewrite, parsed, fallback)
 
-    async def resolve(self, document: Document | ChatLog) -> Document:
-        return await self._send(calls.resolve(document))
+    async def resolve(self, document: Document | ChatLog, *, layers: bool = True) -> Document:
+        return await self._send(calls.resolve(document, layers))
 
     async def info(self) -> dict[str, Any]:
         return await self._send(calls.info())
@@ -68,8 +68,9 @@ class AsyncClient:
         speaker_column: str | None = None,
         text_column: str | None = None,
         gold_mentions: bool = False,
+        layers: bool = True,
     ) -> Job:
-        options = from_format, to_format, speaker_column, text_column, gold_mentions
+        options = from_format, to_format, speaker_column, text_column, gold_mentions, layers
         return await self._send(calls.submit_job(path, *options))
 
     async def job(self, id: str) -> Job:

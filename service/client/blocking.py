@@ -57,8 +57,8 @@ class Client:
         rewrite = self._send(calls.rewrite(parsed, context, of, options))
         return fall_back(rewrite, parsed, fallback)
 
-    def resolve(self, document: Document | ChatLog) -> Document:
-        return self._send(calls.resolve(document))
+    def resolve(self, document: Document | ChatLog, *, layers: bool = True) -> Document:
+        return self._send(calls.resolve(document, layers))
 
     def info(self) -> dict[str, Any]:
         return self._send(calls.info())
@@ -72,8 +72,9 @@ class Client:
         speaker_column: str | None = None,
         text_column: str | None = None,
         gold_mentions: bool = False,
+        layers: bool = True,
     ) -> Job:
-        options = from_format, to_format, speaker_column, text_column, gold_mentions
+        options = from_format, to_format, speaker_column, text_column, gold_mentions, layers
         return self._send(calls.submit_job(path, *options))
 
     def job(self, id: str) -> Job:

@@ -121,7 +121,7 @@ def _annotated(document: Document, placed: Document, answer: _Resolved) -> Docum
     )
 
 
-def resolve(given: Document | ChatLog) -> Call[Document]:
+def resolve(given: Document | ChatLog, layers: bool) -> Call[Document]:
     if isinstance(given, Document):
         document, (messages, placed) = given, as_messages(given)
     else:
@@ -134,7 +134,7 @@ def resolve(given: Document | ChatLog) -> Call[Document]:
         except FormatError:
             raise ServiceError("the answer's offsets do not fit the messages") from None
 
-    return _post("/v1/resolve", read, messages=messages)
+    return _post("/v1/resolve", read, messages=messages, layers=layers)
 
 
 def info() -> Call[dict[str, Any]]:
@@ -148,6 +148,7 @@ def submit_job(
     speaker_column: str | None,
     text_column: str | None,
     gold_mentions: bool,
+    layers: bool,
 ) -> Call[Job]:
     file = Path(path).name.encode(errors="replace").decode(), Path(path).read_bytes()
     fields = {
@@ -156,6 +157,7 @@ def submit_job(
         "speaker_column": speaker_column,
         "text_column": text_column,
         "gold_mentions": "true" * gold_mentions,
+        "layers": "false" * (not layers),
     }
     body = {"files": {"file": file}, "data": {k: v for k, v in fields.items() if v}}
     return Call("POST", "/v1/jobs", _json(Job), body, is_repeatable=False)

@@ -4,8 +4,8 @@ Format version 1, under `dialcoref:v1:`:
 
 - `job:<id>`: a hash of the counters, and of `name:N`, `words:N` and `input:N` or `output:N` for
   each document. `format:N` overrides the job's `input_format`, and `original:N` is the input of a
-  result that cannot be read back. `gold_mentions` is 1 if the input's mentions are to be linked.
-  `job:<id>:errors`: a hash from N to the cause.
+  result that cannot be read back. `gold_mentions` is 1 if the input's mentions are to be linked,
+  and `no_layers` if only identity is wanted. `job:<id>:errors`: a hash from N to the cause.
 - `tasks:<digest>`: a stream with an entry for each document that a model has still to do. A job
   without the field `streamed` has no entries yet, and a worker adds them, as it does if they
   are lost. The job's `last_task`, if it has one, is the id of its latest entry.
@@ -78,6 +78,7 @@ class NewJob:
     documents: Sequence[tuple[str, str, int]]
     """Each one's id, text and number of words."""
     gold_mentions: bool = False
+    layers: bool = True
 
 
 @dataclass(frozen=True)
@@ -180,6 +181,7 @@ class JobStore:
             counters = {"total": total, "done": 0, "failed": 0, "expiry": expiry_seconds}
             counters["keeps_originals"] = int(new.format not in FORMATS or new.gold_mentions)
             counters["gold_mentions"] = int(new.gold_mentions)
+            counters["no_layers"] = int(not new.layers)
             transaction.hset(_keys(id)[0], mapping=about | counters)
             for index, (name, text, words) in enumerate(new.documents):
                 stored = {"name": encode(name), "input": encode(text), "words": words}

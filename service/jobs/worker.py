@@ -68,8 +68,8 @@ class Worker:
         store, engine, started = self._store, self._model.engine, time.monotonic()
         if not (document := store.document(task.job, task.index)):
             return
-        format, gold_mentions = store.fields(task.job, "format", "gold_mentions")
-        work = engine.begin(document, gold_mentions == "1")
+        format, gold, no_layers = store.fields(task.job, "format", "gold_mentions", "no_layers")
+        work = engine.begin(document, gold == "1", no_layers != "1")
         while work.remaining:
             if self._stopping.is_set():
                 store.hand_back(task)

@@ -315,3 +315,15 @@ def test_a_job_links_gold_mentions(cluster, tmp_path):
     assert "The van hit {the fence|1}. {It|1} fell on me." in (tmp_path / "linked.txt").read_text()
     assert "marks no mentions" in cluster.submit(corpus(TEXT), 422, gold_mentions="true")["detail"]
     assert cluster.submit(corpus(TEXT), 422, gold_mentions="yes")["field"] == "gold_mentions"
+
+
+def test_a_job_can_leave_the_layers_out(cluster, tmp_path):
+    api, given = cluster.serve("--no-rewriter", model="small"), tmp_path / "given.jsonl"
+    cluster.worker("small")
+    given.write_text(corpus(TEXT))
+    run("annotate", given, "-o", tmp_path / "bare.jsonl", "--no-layers", "--server", api.url)
+    bare = (tmp_path / "bare.jsonl").read_text()
+    assert '"The van"' in bare and '"head"' not in bare
+    job = cluster.wait(cluster.submit(corpus(TEXT)), status="done")
+    assert '"head"' in api.http.get(f"/v1/jobs/{job['id']}/result").text
+    assert cluster.submit(corpus(TEXT), 422, layers="no")["field"] == "layers"

@@ -24,10 +24,10 @@ def batching_engine(monkeypatch):
     loaded, read = load(ModelChoice("small", "cpu")), Ranker._read
     loaded.backend.batch_subwords = 4000
 
-    def faulty(self, document, *more):
-        if document.id == "2":
+    def faulty(self, reading, *more):
+        if reading.document.id == "2":
             raise ModelError("unlucky")
-        return read(self, document, *more)
+        return read(self, reading, *more)
 
     monkeypatch.setattr(Ranker, "_read", faulty)
     return loaded.engine

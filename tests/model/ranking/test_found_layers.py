@@ -84,12 +84,40 @@ def test_a_model_without_the_heads_answers_without_the_layers(tmp_path, resolver
         json.loads(run("resolve", "--json", "-m", model, stdin=json.dumps(HOUSE)).stdout)
         for model in (tmp_path / "bare", "small")
     )
+    unasked = run("resolve", "--json", "-m", "small", "--no-layers", stdin=json.dumps(HOUSE))
     del whole["bridging"], whole["deixis"]
     for entity in whole["entities"]:
         del entity["type"]
         for mention in entity["mentions"]:
             del mention["head"]
-    assert bare == whole
+    assert bare == whole == json.loads(unasked.stdout)
+
+
+def test_a_caller_can_leave_the_layers_out_whatever_is_cached():
+    resolver = Resolver("small", device="cpu")
+    bare, whole, again = (resolver.resolve(HOUSE + NEWS, layers=on) for on in (False, True, False))
+    assert whole.heads and whole.deixis and all(e.type for e in whole.entities if e.referring)
+    assert not (bare.heads or bare.bridges or bare.deixis) and again == bare
+    assert bare.entities == tuple(replace(entity, type=None) for entity in whole.entities)
+
+
+def test_a_request_can_leave_the_layers_out(server):
+    assert server.post("resolve", HOUSE, layers=False).keys() == {
+        "model",
+        "entities",
+        "non_referring",
+    }
+    bare, whole = (Client(server.url).resolve(HOUSE, layers=on) for on in (False, True))
+    assert whole.heads and not bare.heads and spans(bare) == spans(whole)
+
+
+def test_annotate_leaves_the_layers_out_and_does_not_take_that_for_done(tmp_path):
+    annotate = "annotate", ROOT / "examples/shop.conllua", "-o", tmp_path / "a.json", "-m", "small"
+    run(*annotate, "--no-layers")
+    bare = next(read_documents(tmp_path / "a.json"))
+    run(*annotate)
+    whole = next(read_documents(tmp_path / "a.json"))
+    assert whole.heads and not bare.heads and spans(bare) == spans(whole)
 
 
 def test_heads_on_gum_dev_and_output_that_the_validator_accepts(data, tmp_path):
