@@ -54,6 +54,8 @@ class ModelChoice:
     cache_mb: int = 0
     read_ahead: bool = False
     """For `resolve_stream`."""
+    many_callers: bool = False
+    """For a server's queue: under load, each core takes a caller's window."""
     rewrites: bool = False
     """Load the learned rewriter now, and not when it is first asked for."""
     vectors_on_host: bool = False
@@ -144,12 +146,15 @@ def load_generator(
 
 
 def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedModel:
-    from dialcoref.model.runtime.onnx_backend import OnnxBackend, StoredHeads
+    from dialcoref.model.runtime.onnx_backend import Lanes, OnnxBackend, StoredHeads
 
     manifest, precision = folder.manifest, choice.precision or DEFAULT_PRECISION[device]
     graphs = prepare(folder.resolver, precision, choice.cache_dir)
     threads = choice.threads or usable_cores()
-    backend = OnnxBackend(graphs, manifest.heads, device, threads, choice.read_ahead)
+    lanes: Lanes = (
+        "always" if choice.read_ahead else "when busy" if choice.many_callers else "never"
+    )
+    backend = OnnxBackend(graphs, manifest.heads, device, threads, lanes)
     if device == "cuda" and not choice.vectors_on_host:
         backend.keep_vectors_on_device()
     cutter = WindowCutter(graphs / TOKENIZER, manifest.architecture)
@@ -163,6 +168,7 @@ def _load_on(device: str, folder: ModelFolder, choice: ModelChoice) -> LoadedMod
         manifest.decoding,
         choice.cache_mb << 20,
         layers=layers,
+        takes_turns=choice.many_callers,
     )
 
     @cached({}, condition=Condition())

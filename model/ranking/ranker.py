@@ -71,7 +71,10 @@ class Ranker:
         cache_bytes: int = 0,
         scheme: int = 0,
         layers: Layers | None = None,
+        takes_turns: bool = False,
     ) -> None:
+        """If it `takes_turns`, no document's later windows get ahead of another's next one."""
+        self._windows_ahead = 1 if takes_turns else None
         self._backend, self._cutter, self._layers = backend, cutter, layers
         self._architecture, self._decoding = architecture, decoding
         self._scheme = np.array([scheme], dtype=np.int64)
@@ -107,7 +110,8 @@ class Ranker:
 
     def advance(self, works: Sequence[Steps]) -> int:
         readings = [work for work in works if isinstance(work, Reading)]
-        self._backend.expect(unread.window.ids for reading in readings for unread in reading.unread)
+        ahead = (islice(reading.unread, self._windows_ahead) for reading in readings)
+        self._backend.expect(unread.window.ids for own in ahead for unread in own)
         batch = self._batch(readings)
         encoded = self._backend.encode([window.ids for _, window in batch])
         for (reading, window), hidden in zip(batch, encoded, strict=True):

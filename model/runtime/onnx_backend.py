@@ -8,15 +8,15 @@ import re
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import PackageNotFoundError, version
 from itertools import islice
 from pathlib import Path
 from threading import get_ident
 from time import perf_counter, thread_time
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -30,6 +30,8 @@ from dialcoref.model.ranking.backend import (
 from dialcoref.model.ranking.windows import Integers
 from dialcoref.model.runtime import integrity
 from dialcoref.model.store.folder import ENCODER_GRAPH, StoredNetwork, graph_files
+
+Lanes = Literal["never", "when busy", "always"]
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _GPU_BATCH_SUBWORDS = 8192
@@ -144,34 +146,47 @@ class _Head:
         return dict(zip(self._outputs, outputs, strict=True))
 
 
+class _Sessions(NamedTuple):
+    encoder: Any
+    heads: dict[str, _Head]
+
+    @classmethod
+    def load(cls, graphs: Path, heads: Iterable[str], provider: str, threads: int) -> _Sessions:
+        files = graph_files(graphs, heads)
+        return cls(
+            _session(graphs / ENCODER_GRAPH, provider, threads),
+            {head: _Head(file, provider, threads) for head, file in files.items()},
+        )
+
+
 class OnnxBackend:
     def __init__(
         self,
         graphs: Path,
-        heads: Iterable[str],
+        heads: Collection[str],
         device: str,
         threads: int,
-        read_ahead: bool = False,
+        lanes: Lanes = "never",
     ) -> None:
-        """With `read_ahead` a CPU's threads take a window each: more words a second than when
-        they share one, and a longer wait for any one. Only one thread may then call the backend.
+        """In `lanes` a CPU's threads take a window each: more words a second than when they share
+        one, and a longer wait for any one. Only one thread may then call the backend.
+
+        It is busy when a window is expected for every lane. A session's threads are fixed, so that
+        takes a second copy of the model.
         """
         if device == "cuda":
             _start_cuda()
         provider = _CUDA if device == "cuda" else _CPU
-        self._lanes = (
-            min(threads, _MOST_LANES) if read_ahead and device == "cpu" and threads > 1 else 0
-        )
+        has_lanes = lanes != "never" and device == "cpu" and threads > 1
+        self._lanes = min(threads, _MOST_LANES) if has_lanes else 0
+        self._busy_from = self._lanes if lanes == "when busy" else 0
         self._pool = ThreadPoolExecutor(self._lanes or 1, "encoder")
-        self._started: dict[int, tuple[Integers, Future[Floats]]] = {}
-        threads = 1 if self._lanes else threads
-        self._encoder = _session(graphs / ENCODER_GRAPH, provider, threads)
-        self._heads = {
-            head: _Head(file, provider, threads)
-            for head, file in graph_files(graphs, heads).items()
-        }
+        self._started: dict[int, tuple[Integers, Future[list[Floats]]]] = {}
+        sessions = cache(partial(_Sessions.load, graphs, heads, provider))
+        self._in_lanes = sessions(1 if self._lanes else threads)
+        self._usual = sessions(threads) if self._busy_from else self._in_lanes
         # int8 takes its scales from the whole input, so batch mates would change an answer.
-        self._pads = "lengths" in {value.name for value in self._encoder.get_inputs()}
+        self._pads = "lengths" in {value.name for value in self._usual.encoder.get_inputs()}
         self.batch_subwords = _GPU_BATCH_SUBWORDS if self._pads and device == "cuda" else 0
         self._clock = thread_time if self._lanes else perf_counter
         self._encoder_seconds: dict[int, float] = defaultdict(float)
@@ -205,38 +220,44 @@ class OnnxBackend:
 
     @property
     def encoder_seconds(self) -> float:
-        """With `read_ahead` on a CPU, processor time summed over threads."""
+        """With lanes, processor time summed over threads."""
         return sum(self._encoder_seconds.values())
 
     def expect(self, windows: Iterable[Integers]) -> None:
-        if self._lanes:
-            self._started = {
-                id(ids): self._started.get(id(ids))
-                or (ids, self._pool.submit(lambda one: self._encode([one])[0], ids))
-                for ids in islice(windows, _WINDOWS_AHEAD_A_LANE * self._lanes)
-            }
+        if not self._lanes:
+            return
+        ahead = {id(ids): ids for ids in islice(windows, _WINDOWS_AHEAD_A_LANE * self._lanes)}
+        for dropped in self._started.keys() - ahead.keys():
+            self._started.pop(dropped)[1].cancel()
+        if len(ahead) >= self._busy_from:
+            for key, ids in ahead.items():
+                if key not in self._started:
+                    encoded = self._pool.submit(self._encode, [ids], self._in_lanes.encoder)
+                    self._started[key] = ids, encoded
 
     def encode(self, windows: Sequence[Integers]) -> list[Floats]:
         if all(id(ids) in self._started for ids in windows):
-            return [self._started.pop(id(ids))[1].result() for ids in windows]
+            return [self._started.pop(id(ids))[1].result()[0] for ids in windows]
         if self.batch_subwords:
-            return self._pool.submit(self._encode, windows).result()
-        return self._encode(windows)
+            return self._pool.submit(self._encode, windows, self._usual.encoder).result()
+        return self._encode(windows, self._usual.encoder)
 
-    def _encode(self, windows: Sequence[Integers]) -> list[Floats]:
+    def _encode(self, windows: Sequence[Integers], encoder: Any) -> list[Floats]:
         started = self._clock()
         if self._pads:
             length = _padded_length(max(map(len, windows)))
             most = _batch_sizes(length)[-1]
             batches = (windows[first : first + most] for first in range(0, len(windows), most))
-            hidden = [vectors for batch in batches for vectors in self._encode_batch(batch, length)]
+            hidden = [
+                own for batch in batches for own in self._encode_batch(batch, length, encoder)
+            ]
         else:
             feeds = ({"ids": ids[None], "positions": np.arange(len(ids))} for ids in windows)
-            hidden = [self._encoder.run(None, given)[0][0] for given in feeds]
+            hidden = [encoder.run(None, given)[0][0] for given in feeds]
         self._encoder_seconds[get_ident()] += self._clock() - started
         return hidden
 
-    def _encode_batch(self, windows: Sequence[Integers], length: int) -> list[Floats]:
+    def _encode_batch(self, windows: Sequence[Integers], length: int, encoder: Any) -> list[Floats]:
         size = next(size for size in _batch_sizes(length) if size >= len(windows))
         rows = [*windows, *[windows[0]] * (size - len(windows))]
         given = {
@@ -246,9 +267,9 @@ class OnnxBackend:
         }
         lengths = [len(ids) for ids in windows]
         if not self._slicer:
-            vectors = self._encoder.run(None, given)[0]
+            vectors = encoder.run(None, given)[0]
             return [vectors[row, :n] for row, n in enumerate(lengths)]
-        batch = self._on_device(self._encoder, given)
+        batch = self._on_device(encoder, given)
         corners = (
             {"starts": np.array([row, 0]), "ends": np.array([row + 1, n])}
             for row, n in enumerate(lengths)
@@ -259,7 +280,8 @@ class OnnxBackend:
         return np.asarray(hidden if isinstance(hidden, np.ndarray) else hidden.numpy())
 
     def run(self, head: str, given: Given) -> Outputs:
-        return self._heads[head].run(given._asdict())
+        # While lanes are at work, there is no core for a second thread.
+        return (self._in_lanes if self._started else self._usual).heads[head].run(given._asdict())
 
 
 class StoredHeads:

@@ -87,7 +87,7 @@ def serve(
     choice: ModelChoice, settings: Settings, host: str, port: int, drain_seconds: int
 ) -> None:
     """Runs until SIGTERM or SIGINT. The health routes answer while the model loads."""
-    choice = replace(choice, rewrites=settings.rewriter, warms_up=True)
+    choice = replace(choice, rewrites=settings.rewriter, warms_up=True, many_callers=True)
     backend = Backend(choice, settings)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server((host, port), family=family, backlog=1024)

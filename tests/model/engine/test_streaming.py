@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from dialcoref import from_messages
@@ -41,6 +43,27 @@ def test_reading_ahead_changes_no_answer_and_reports_all_progress(plain):
     assert answers == [plain.resolve(document).document for document in documents]
     assert sum(read) == pytest.approx(sum(map(len, texts)))
     assert len(read) > len(documents)
+
+
+@pytest.mark.parametrize(("callers", "in_lanes"), [(1, False), (len(DOCUMENTS), True)])
+def test_a_busy_server_gives_each_core_a_window_and_the_same_answers(plain, callers, in_lanes):
+    loaded, threads = load(ModelChoice("small", "cpu", threads=2, many_callers=True)), set()
+    encode = loaded.backend._encode
+
+    def noted(*given):
+        threads.add(threading.current_thread().name)
+        return encode(*given)
+
+    loaded.backend._encode, scheduler = noted, Scheduler(100_000)
+    with scheduler._changed:
+        tickets = [
+            scheduler.submit(loaded.engine, loaded.engine.begin(d)) for d in DOCUMENTS[:callers]
+        ]
+    for ticket, document in zip(tickets, DOCUMENTS, strict=False):
+        ticket.done.result(timeout=120)
+        assert ticket.work.result().findings == plain.resolve(document).findings
+    scheduler.close()
+    assert any(name.startswith("encoder") for name in threads) == in_lanes
 
 
 def test_in_a_stream_only_the_document_at_fault_fails(plain, batching_engine):

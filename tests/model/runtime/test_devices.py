@@ -24,13 +24,14 @@ def test_batches_keep_to_the_shapes_and_the_thread_that_were_warmed_up(monkeypat
     random = np.random.default_rng(0)
     windows = [random.integers(1000, 2000, length) for length in (9, 64, 3, 40, 17, 100, 65)]
     alone = [backend.encode([ids])[0] for ids in windows]
-    session, runs = backend._encoder, []
+    session, runs = backend._usual.encoder, []
 
     def noted(names, given):
         runs.append((threading.get_ident(), given["ids"].shape))
         return session.run(names, given)
 
-    backend._encoder, backend.batch_subwords = SimpleNamespace(run=noted), 512
+    backend._usual = backend._usual._replace(encoder=SimpleNamespace(run=noted))
+    backend.batch_subwords = 512
     backend.warm_up(100)
     warmed = set(runs)
     assert len(runs) == len(warmed) == 7
