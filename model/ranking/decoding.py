@@ -67,9 +67,8 @@ def calibrated(finding: Finding, words: Sequence[str], calibration: MentionCalib
     start, end = finding.span
     kind = calibration_kind(words[start:end], finding.referring, finding.weighing.starts_entity)
     slope, shift = getattr(calibration, kind)
-    return finding._replace(
-        confidence=1 / (1 + math.exp(-slope * logit(finding.confidence) - shift))
-    )
+    confidence = 1 / (1 + math.exp(-slope * logit(finding.confidence) - shift))
+    return Finding(finding.span, confidence, *finding[2:])  # `_replace` is several times slower.
 
 
 def detect_mentions(

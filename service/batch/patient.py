@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dialcoref.service.batch.errors import JobError, QueueFullError, ServerError
 from dialcoref.service.batch.files import Formats
 from dialcoref.service.client import calls
 from dialcoref.service.client.blocking import Client
@@ -19,18 +20,6 @@ from dialcoref.ua_format.writing import atomic_output
 Answer = TypeVar("Answer")
 _RETRY_SECONDS = 1.0
 logger = logging.getLogger("dialcoref")
-
-
-class JobError(Exception):
-    """One file's job was refused or lost."""
-
-
-class ServerError(Exception):
-    """The server cannot take any file."""
-
-
-class QueueFullError(Exception):
-    pass
 
 
 class JobClient:

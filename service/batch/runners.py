@@ -14,13 +14,13 @@ from functools import cached_property
 from itertools import chain, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from dialcoref.model.engine.streaming import Advance, resolve_stream
 from dialcoref.model.loading import LoadedModel, ModelChoice, load
+from dialcoref.service.batch.errors import JobError, QueueFullError
 from dialcoref.service.batch.files import Formats, Task
 from dialcoref.service.batch.folders import has_several_files
-from dialcoref.service.batch.patient import JobClient, JobError, QueueFullError
 from dialcoref.service.heap import settle_heap
 from dialcoref.ua_format.corpora import jsonl
 from dialcoref.ua_format.document import Document
@@ -29,6 +29,9 @@ from dialcoref.ua_format.exports.losses import dropped_layers
 from dialcoref.ua_format.reading import NO_COLUMNS
 from dialcoref.ua_format.transcripts.summary import Summary
 from dialcoref.ua_format.writing import check_room, write_file
+
+if TYPE_CHECKING:
+    from dialcoref.service.batch.patient import JobClient
 
 Failure = Exception | str
 Outcomes = Iterator[tuple[Task, list[Failure]]]

@@ -43,9 +43,9 @@ def annotate(
 ) -> None:
     """Annotate files, replacing any annotation that they had."""
     from dialcoref.model.runtime.prepare import default_cache_dir
+    from dialcoref.service.batch.errors import ServerError
     from dialcoref.service.batch.files import Formats, UsageError, plan_files
     from dialcoref.service.batch.ledger import Ledger
-    from dialcoref.service.batch.patient import JobClient, ServerError
     from dialcoref.service.batch.runners import LocalRunner, RemoteRunner, Runner
 
     columns = Columns(speaker_column, text_column)
@@ -55,13 +55,13 @@ def annotate(
     except UsageError as error:
         raise typer.BadParameter(str(error), param_hint="--output") from None
     try:
-        runner: Runner = (
-            RemoteRunner(JobClient(server, api_key, patience), formats)
-            if server
-            else LocalRunner(
-                options.model_choice(model, device, precision, threads, cache_dir), formats
-            )
-        )
+        if server:
+            from dialcoref.service.batch.patient import JobClient
+
+            runner: Runner = RemoteRunner(JobClient(server, api_key, patience), formats)
+        else:
+            choice = options.model_choice(model, device, precision, threads, cache_dir)
+            runner = LocalRunner(choice, formats)
         ledger = Ledger(cache_dir or default_cache_dir(), (runner.digest, precision, formats))
         pending = [task for task in tasks if force or not ledger.is_done(task)]
         failed = 0

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from dialcoref.ua_format.chats.marks import marks_at
 from dialcoref.ua_format.corpora import speakers
@@ -98,8 +99,13 @@ class _Layout:
 def _layout(
     name: str, opener: str, noise: str = "(?!)", least_share: float = 0, **traits: bool
 ) -> Importer:
-    layout = _Layout(name, re.compile(opener), re.compile(noise), least_share, **traits)
-    return Importer(layout.recognises, layout.read)
+    @cache  # Compiling all the patterns at import would slow every command.
+    def layout() -> _Layout:
+        return _Layout(name, re.compile(opener), re.compile(noise), least_share, **traits)
+
+    return Importer(
+        lambda source: layout().recognises(source), lambda source: layout().read(source)
+    )
 
 
 _SENT = rf"\[?(?P<time>{DATE} ?,? +(?:{TIME}|\d\d?\.\d\d))(?:\]| +[-–]) ++"
