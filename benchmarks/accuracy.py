@@ -1,10 +1,11 @@
-"""Prints the resolvers' figures in docs/accuracy.md. Usage: accuracy.py DATA [MODEL...]"""
+"""Prints the resolvers' figures in docs/accuracy.md."""
 
+import argparse
 import json
-import sys
 from pathlib import Path
 
-from dialcoref import Document, Entity, Resolver, Sentence, read_documents, score
+from dialcoref import Document, Entity, Sentence, read_documents, score
+from dialcoref.model.loading import ModelChoice, load
 from dialcoref.model.store.folder import shipped_names
 from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.layers.measure import head_accuracy, type_accuracy
@@ -15,6 +16,28 @@ from dialcoref.ua_format.scoring.links import pronoun_accuracy
 
 TEST_SETS = {"LIGHT": "light_test", "Persuasion": "Persuasion_test", "AMI": "AMI_test_partial"}
 MUDOCO_DIALOGUES_A_DOMAIN = 40
+DEV_SETS = "ami-dev", "mmc-dev", "chat-dev"
+PARTS = "test", "gold", "dev", "pronouns", "gum"
+
+
+class Resolver:
+    """It encodes each window once, though a test set is read with three kinds of mentions."""
+
+    def __init__(self, model: str, threads: int | None) -> None:
+        self._model, known = load(ModelChoice(model, "cpu", threads=threads)), {}
+        self.name, self.forget = self._model.name, known.clear
+        if backend := self._model.backend:
+            encode = backend.encode
+
+            def remembered(windows):
+                if (key := tuple(ids.tobytes() for ids in windows)) not in known:
+                    known[key] = encode(windows)
+                return known[key]
+
+            backend.encode = remembered
+
+    def resolve(self, document: Document, gold_mentions: bool = False) -> Document:
+        return self._model.resolve(document, gold_mentions).document
 
 
 def read_test_set(data: Path, title: str) -> list[Document]:
@@ -67,7 +90,8 @@ def all_referring(document: Document) -> Document:
     return document.with_entities(Entity(str(n), (span,)) for n, span in enumerate(spans))
 
 
-def test_set_figures(resolver: Resolver, key: list[Document]) -> dict[str, str]:
+def test_set_figures(resolver: Resolver, key: list[Document], gold: bool) -> dict[str, str]:
+    resolver.forget()
     found = [resolver.resolve(document) for document in key]
     scores, has_layers = score(key, found), bool(found[0].heads)
     figures = {"CoNLL F1": with_interval(scores)}
@@ -77,7 +101,8 @@ def test_set_figures(resolver: Resolver, key: list[Document]) -> dict[str, str]:
     figures["calibration error"] = f"{calibration_error(mentions):.1f}"
     if has_layers:
         figures |= layers(scores) | {"types": f"{type_accuracy(key, found):.1f}"}
-    for title, given in (("gold spans", map(all_referring, key)), ("gold markables", key)):
+    settings = ("gold spans", map(all_referring, key)), ("gold markables", key)
+    for title, given in settings if gold else ():
         scores = score(key, [resolver.resolve(d, gold_mentions=True) for d in given])
         figures[f"{title}: CoNLL F1"] = with_interval(scores)
         if has_layers:
@@ -85,23 +110,41 @@ def test_set_figures(resolver: Resolver, key: list[Document]) -> dict[str, str]:
     return figures
 
 
-def report(data: Path, model: str) -> None:
-    resolver, corpora = Resolver(model, device="cpu"), load_recipe("base-layers").corpora
-    print(f"\n| {resolver.name} | {' | '.join(TEST_SETS)} |\n|---|---|---|---|")
-    columns = [test_set_figures(resolver, read_test_set(data, title)) for title in TEST_SETS]
-    for name in columns[0]:
-        print(f"| {name} | {' | '.join(column[name] for column in columns)} |", flush=True)
-    chats = read_corpus("chat-dev", corpora["chat-dev"], data)
-    for title, key in (("MuDoCo", mudoco(data)), ("Own held-out chats'", chats)):
-        counts = (pronoun_accuracy(document, resolver.resolve(document)) for document in key)
-        print(f"{title} pronouns: {percent(counts)}", flush=True)
-    if resolver.resolve(chats[0]).heads:
-        key = read_corpus("named-dev", corpora["named-dev"], data)
+def report(data: Path, resolver: Resolver, parts: list[str]) -> None:
+    corpora = load_recipe("base-layers").corpora
+
+    def read(name: str) -> list[Document]:
+        resolver.forget()
+        return read_corpus(name, corpora[name], data)
+
+    print(f"\n## {resolver.name}\n")
+    if "test" in parts or "gold" in parts:
+        print(f"| | {' | '.join(TEST_SETS)} |\n|---|---|---|---|")
+        keys = (read_test_set(data, title) for title in TEST_SETS)
+        columns = [test_set_figures(resolver, key, "gold" in parts) for key in keys]
+        for name in columns[0]:
+            print(f"| {name} | {' | '.join(column[name] for column in columns)} |", flush=True)
+    for name in DEV_SETS if "dev" in parts else ():
+        key = read(name)
+        scores = score(key, map(resolver.resolve, key), singletons=not corpora[name].partial)
+        print(f"{name}: CoNLL F1 {scores.conll:.2f}", flush=True)
+    if "pronouns" in parts:
+        for title, key in (("MuDoCo", mudoco(data)), ("Own held-out chats'", read("chat-dev"))):
+            counts = (pronoun_accuracy(document, resolver.resolve(document)) for document in key)
+            print(f"{title} pronouns: {percent(counts)}", flush=True)
+    if "gum" in parts and resolver.resolve(read("chat-dev")[0]).heads:
+        key = read("named-dev")
         found = [resolver.resolve(document, gold_mentions=True) for document in key]
         heads, types = head_accuracy(key, found), type_accuracy(key, found)
         print(f"GUM dev's mentions: {heads:.1f}% of longer ones' heads, {types:.1f}% of types")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:] or [*shipped_names(), "salience"]:
-        report(Path(sys.argv[1]), name)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("models", nargs="*", default=[*shipped_names(), "salience"])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--threads", type=int)
+    given = parser.parse_args()
+    for model in given.models:
+        report(given.data, Resolver(model, given.threads), given.only)

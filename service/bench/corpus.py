@@ -37,9 +37,9 @@ def _repeated(document: Document, times: int) -> Document:
 
 
 def measure(
-    choice: ModelChoice, files: list[Path], words: int, output: Path, sample: Document
+    choice: ModelChoice, files: list[Path], words: int, output: Path, sample: Document, layers: bool
 ) -> dict[str, float]:
-    runner = LocalRunner(choice, Formats(None, None))
+    runner = LocalRunner(choice, Formats(None, None, layers=layers))
     loaded = runner.model
     tasks = [Task(file, output / f"{number}{file.suffix}") for number, file in enumerate(files)]
     started, started_cpu = perf_counter(), process_time()
@@ -58,7 +58,7 @@ def measure(
 
     def time(document: Document) -> float:
         started = perf_counter()
-        loaded.resolve(document)
+        loaded.resolve(document, layers=layers)
         return perf_counter() - started
 
     before, longer, after = time(sample), time(_repeated(sample, GROWTH)), time(sample)

@@ -6,7 +6,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import cycle, islice
@@ -74,43 +74,61 @@ def _seconds(client: httpx.Client, messages: Sequence[Turn], route: str = "resol
     return perf_counter() - started
 
 
-def measure(choice: ModelChoice, turns: Sequence[Turn], requests: int) -> dict[str, float]:
+def _turn_times(client: httpx.Client, dialogue: Sequence[Turn]) -> dict[str, float]:
+    figures = {}
+    for name, counts in (("early", EARLY), ("late", LATE)):
+        _seconds(client, dialogue[: counts.start - 1])
+        times = [1000 * _seconds(client, dialogue[:count]) for count in counts]
+        figures[f"{name}_turn_p50_ms"] = float(np.percentile(times, 50))
+        figures[f"{name}_turn_p95_ms"] = float(np.percentile(times, 95))
+
+    # Under other names, so that neither route finds the other's work in the cache.
+    rounds = {
+        route: [turn | {"name": f"{turn['name']} {route}"} for turn in dialogue[: EARLY.stop]]
+        for route in ("resolve", "rewrite")
+    }
+    timed = [
+        [_seconds(client, own[:count], route) for route, own in rounds.items()]
+        for count in range(EARLY.start - 1, EARLY.stop)
+    ]
+    resolving, rewriting = 1000 * np.array(timed[1:]).T
+    figures["rewrite_p50_ms"], figures["rewrite_p95_ms"] = np.percentile(
+        rewriting, [50, 95]
+    ).tolist()
+    figures["rewrite_time_over_resolve"] = float(rewriting.sum() / resolving.sum())
+    return figures
+
+
+def _throughput(
+    client: httpx.Client, server: psutil.Process, dialogue: Sequence[Turn], requests: int
+) -> dict[str, float]:
+    figures = {}
+
+    def short_dialogue(label: str, number: int) -> list[Turn]:
+        # Fresh speakers' names keep the cache from answering.
+        first = number * _SHORT_DIALOGUE_TURNS % (len(dialogue) - _SHORT_DIALOGUE_TURNS)
+        chosen = dialogue[first : first + _SHORT_DIALOGUE_TURNS]
+        return [turn | {"name": f"{turn['name']} {label} {number}"} for turn in chosen]
+
+    for clients in CLIENTS:
+        bodies = [short_dialogue(str(clients), number) for number in range(requests)]
+        started = perf_counter()
+        with ThreadPoolExecutor(clients) as pool:
+            list(pool.map(lambda body: _seconds(client, body), bodies))
+        figures[f"requests_per_second_{clients}"] = requests / (perf_counter() - started)
+        figures[f"server_mb_after_{clients}"] = server.memory_info().rss / 1e6
+    return figures
+
+
+def measure(
+    choice: ModelChoice, turns: Sequence[Turn], requests: int, skipped: Collection[str]
+) -> dict[str, float]:
     dialogue = list(islice(cycle(turns), LATE.stop))
     started = perf_counter()
     with running_server(choice) as (client, server):
         figures = {"start_up_seconds": perf_counter() - started}
-        for name, counts in (("early", EARLY), ("late", LATE)):
-            _seconds(client, dialogue[: counts.start - 1])
-            times = [1000 * _seconds(client, dialogue[:count]) for count in counts]
-            figures[f"{name}_turn_p50_ms"] = float(np.percentile(times, 50))
-            figures[f"{name}_turn_p95_ms"] = float(np.percentile(times, 95))
-
-        # Under other names, so that neither route finds the other's work in the cache.
-        rounds = {
-            route: [turn | {"name": f"{turn['name']} {route}"} for turn in dialogue[: EARLY.stop]]
-            for route in ("resolve", "rewrite")
-        }
-        timed = [
-            [_seconds(client, own[:count], route) for route, own in rounds.items()]
-            for count in range(EARLY.start - 1, EARLY.stop)
-        ]
-        resolving, rewriting = 1000 * np.array(timed[1:]).T
-        figures["rewrite_p50_ms"], figures["rewrite_p95_ms"] = np.percentile(
-            rewriting, [50, 95]
-        ).tolist()
-        figures["rewrite_time_over_resolve"] = float(rewriting.sum() / resolving.sum())
-
-        def short_dialogue(label: str, number: int) -> list[Turn]:
-            # Fresh speakers' names keep the cache from answering.
-            first = number * _SHORT_DIALOGUE_TURNS % (len(dialogue) - _SHORT_DIALOGUE_TURNS)
-            chosen = dialogue[first : first + _SHORT_DIALOGUE_TURNS]
-            return [turn | {"name": f"{turn['name']} {label} {number}"} for turn in chosen]
-
-        for clients in CLIENTS:
-            bodies = [short_dialogue(str(clients), number) for number in range(requests)]
-            started = perf_counter()
-            with ThreadPoolExecutor(clients) as pool:
-                list(pool.map(lambda body: _seconds(client, body), bodies))
-            figures[f"requests_per_second_{clients}"] = requests / (perf_counter() - started)
-            figures[f"server_mb_after_{clients}"] = server.memory_info().rss / 1e6
+        if "turns" not in skipped:
+            figures |= _turn_times(client, dialogue)
+        if "clients" not in skipped:
+            figures |= _throughput(client, server, dialogue, requests)
     return figures

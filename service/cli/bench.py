@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from concurrent.futures import ProcessPoolExecutor
+from enum import StrEnum
 from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
@@ -27,6 +28,13 @@ if TYPE_CHECKING:
 _BASELINE = "distilbert/distilroberta-base"
 _GROWTH_SAMPLE_WORDS = 1200
 _OWN_DIALOGUE_TURNS = 160
+
+
+class Part(StrEnum):
+    FILES = "files"
+    BASELINES = "baselines"
+    TURNS = "turns"
+    CLIENTS = "clients"
 
 
 def _turns(documents: list[Document]) -> list[Message]:
@@ -77,6 +85,10 @@ def bench(
         list[Path] | None, typer.Argument(help="By default the project's own chat dialogues.")
     ] = None,
     requests: Annotated[int, options.option("requests", "For each number of clients.", min=1)] = 96,
+    skip: Annotated[
+        list[Part] | None, options.option("skip", "Leave out this part. It can be repeated.")
+    ] = None,
+    no_layers: Annotated[bool, options.option("no-layers", "For the `files` part.")] = False,
     as_json: options.Json = False,
     model: options.Model = "base",
     device: options.Device = "auto",
@@ -93,6 +105,7 @@ def bench(
     about = {"model": loaded.name, "device": loaded.device, "precision": loaded.precision}
     has_encoder = loaded.backend is not None
     del loaded
+    skipped, figures = set(skip or ()), dict[str, float]()
     with TemporaryDirectory() as folder:
         files = files or [_own_corpus(Path(folder))]
         documents = [document for file in files for document in read_documents(file)]
@@ -100,19 +113,20 @@ def bench(
             raise FormatError("the files have no words")
         words = sum(len(document.words) for document in documents)
         sample = build_document("sample", turns[: 1 + len(turns) * _GROWTH_SAMPLE_WORDS // words])
-        say("Annotating.")
-        with ProcessPoolExecutor(1, get_context("spawn")) as child:
-            figures = child.submit(
-                corpus.measure, choice, files, words, Path(folder) / "out", sample
-            ).result()
-    if not find_spec("transformers"):
+        if Part.FILES not in skipped:
+            say("Annotating.")
+            task = choice, files, words, Path(folder) / "out", sample, not no_layers
+            with ProcessPoolExecutor(1, get_context("spawn")) as child:
+                figures = child.submit(corpus.measure, *task).result()
+    is_compared = skipped.isdisjoint({Part.FILES, Part.BASELINES})
+    if is_compared and not find_spec("transformers"):
         warn("the PyTorch baselines need the `train` extra")
-    elif has_encoder:
+    elif is_compared and has_encoder:
         figures |= _baselines(choice, str(about["device"]), documents, figures["words_per_second"])
-    say("Calling a server.")
-    figures |= serving.measure(
-        choice, [{"name": t.name, "content": t.content} for t in turns], requests
-    )
+    if not skipped >= {Part.TURNS, Part.CLIENTS}:
+        say("Calling a server.")
+        said = [{"name": t.name, "content": t.content} for t in turns]
+        figures |= serving.measure(choice, said, requests, skipped)
     report = about | {
         name: round(value, 2 if value < 100 else None) for name, value in figures.items()
     }

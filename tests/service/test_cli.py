@@ -152,6 +152,13 @@ def test_bench_reports_every_figure():
     assert all(ratio > 0 for ratio in report.values())
 
 
+def test_bench_leaves_out_parts():
+    skipped = "--skip", "files", "--skip", "turns"
+    report = json.loads(run("bench", EXAMPLE, "--requests", 2, *skipped, "--json", *RULES).stdout)
+    assert "requests_per_second_32" in report
+    assert report.keys().isdisjoint({"words_per_second", "early_turn_p50_ms"})
+
+
 CALL = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Zoë>The café shut. Sell it.\n"
 
 
