@@ -12,7 +12,8 @@ from dialcoref.ua_format.scoring import bridging
 from dialcoref.ua_format.scoring.metrics import pooled
 from dialcoref.ua_format.scoring.scorer import score
 
-THRESHOLDS = tuple(step / 40 for step in range(2, 29))
+# F1 can favour even less, but a link that the head itself so doubts is of no use to a reader.
+THRESHOLDS = tuple(step / 40 for step in range(4, 29))
 _ABOUT_AS_GOOD = 0.98
 
 

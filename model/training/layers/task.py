@@ -46,7 +46,7 @@ def _unlinkable(document: Document) -> Document:
 
 
 class LayerTask(Task[LayerNetwork, LayerCorpus]):
-    NAME, MAKES, VERSION = "layers", ("layers",), 2
+    NAME, MAKES, VERSION = "layers", ("layers",), 3
 
     def inputs(self) -> list[Step]:
         return [self._resolver]

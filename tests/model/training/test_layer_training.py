@@ -7,7 +7,7 @@ from dialcoref.model.training.corpora.trees import read_treebank
 from dialcoref.model.training.layers.losses import LayerRun
 from dialcoref.model.training.layers.measure import best_threshold
 from dialcoref.model.training.layers.task import LayerTask
-from dialcoref.model.training.recipe import load_chain
+from dialcoref.model.training.recipe import load_chain, load_recipe
 from dialcoref.ua_format.document import Bridge
 from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
 from dialcoref.ua_format.reading import parse_document
@@ -81,9 +81,18 @@ def test_a_document_that_is_trained_on_is_scored_by_heads_that_never_saw_it(tmp_
         assert length not in taught[network]
 
 
+def test_no_earlier_stage_trains_on_the_files_that_are_cross_validated():
+    recipe = load_recipe("small-layers")
+    *earlier, last = recipe.stages_of("layers")
+    folded = {recipe.corpora[name].files for name in last.dev if name in last.train}
+    seen = {recipe.corpora[name].files for stage in earlier for name in stage.train}
+    assert folded and seen and folded.isdisjoint(seen)
+
+
 def test_a_low_threshold_must_be_clearly_better():
-    assert best_threshold(lambda t: 20.2 if t < 0.1 else 20 if t <= 0.3 else 5) == 0.275
-    assert best_threshold(lambda t: 30 if t < 0.1 else 20) == 0.05
+    assert best_threshold(lambda t: 20.2 if t < 0.15 else 20 if t <= 0.3 else 5) == 0.275
+    assert best_threshold(lambda t: 30 if t < 0.15 else 20) == 0.1
+    assert best_threshold(lambda t: 1 / t) == 0.1
     assert best_threshold(lambda t: 0) is None
 
 
