@@ -112,11 +112,11 @@ def test_a_request_can_leave_the_layers_out(server):
 
 
 def test_annotate_leaves_the_layers_out_and_does_not_take_that_for_done(tmp_path):
-    annotate = "annotate", ROOT / "examples/shop.conllua", "-o", tmp_path / "a.json", "-m", "small"
+    annotate = "annotate", ROOT / "examples/shop.conllua", "-o", tmp_path / "a.jsonl", "-m", "small"
     run(*annotate, "--no-layers")
-    bare = next(read_documents(tmp_path / "a.json"))
+    bare = next(read_documents(tmp_path / "a.jsonl"))
     run(*annotate)
-    whole = next(read_documents(tmp_path / "a.json"))
+    whole = next(read_documents(tmp_path / "a.jsonl"))
     assert whole.heads and not bare.heads and spans(bare) == spans(whole)
 
 
