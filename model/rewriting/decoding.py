@@ -107,7 +107,8 @@ def decode(decoder: Decoder, root: Node, turn: Ids, history: Ids) -> list[Candid
                 found.append(Candidate(ended, beam.probability * float(own[columns[END]])))
         steps.sort(key=lambda step: -step[0].probability * step[2])
         beams = [beam.followed(id, chance, root) for beam, id, chance in steps[:_BEAMS]]
-        least = _LEAST_SHARE * max(own.probability for own in [*beams, *found])
+        alive: list[_Beam | Candidate] = [*beams, *found]
+        least = _LEAST_SHARE * max(own.probability for own in alive)
         beams = [beam for beam in beams if beam.probability >= least]
         found = [candidate for candidate in found if candidate.probability >= least]
     return sorted(found, key=lambda candidate: -candidate.probability)

@@ -90,9 +90,10 @@ def changes(
 ) -> list[Change]:
     """In reading order."""
     old, new = [word.atom for word in turn], [written.atom for written in rewrite]
-    spelt = ([speller.word(atom.text) for atom in atoms] for atoms in (old, new))
+    typed, wanted = ([speller.word(atom.text) for atom in atoms] for atoms in (old, new))
+    difference = SequenceMatcher(None, typed, wanted, autojunk=False)
     found: list[Change] = []
-    for tag, first, last, start, end in SequenceMatcher(None, *spelt, autojunk=False).get_opcodes():
+    for tag, first, last, start, end in difference.get_opcodes():
         added, gone = new[start:end], old[first:last]
         is_recased = [a.text.lower() for a in added] == [a.text.lower() for a in gone]
         if tag == "equal" or (is_recased and first and start):

@@ -58,7 +58,7 @@ class Speller:
     def __init__(self, tokenizer: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(tokenizer))
         self._tokenizer.no_padding()
-        self._space: int = self._tokenizer.token_to_id("▁")
+        self._space = self._tokenizer.token_to_id("▁") or UNKNOWN
         self.word = lru_cache(maxsize=1 << 14)(self._word)
 
     def _word(self, text: str) -> Ids:

@@ -32,7 +32,7 @@ def inflections(word: str) -> set[str]:
     """Regular ones, in both directions. Some are no words, but the generator never picks those."""
     if not word.isalpha() or len(word) < 3 or word.lower() in FREE_WORDS:
         return set()
-    endings = (*_ENDINGS, ("", word[-1] + "ing"), ("", word[-1] + "ed"))
+    endings = [*_ENDINGS, ("", word[-1] + "ing"), ("", word[-1] + "ed")]
     stems = {word.removesuffix(long) + short for short, long in _ENDINGS if word.endswith(long)}
     stems |= {stem[:-1] for stem in stems if len(stem) > 3 and stem[-1] == stem[-2]}
     stems = {stem for stem in stems if len(stem) > 2} or {word}
@@ -73,7 +73,8 @@ def forms(word: str) -> list[str]:
 
 
 def vocabulary_of(speller: Speller, history: History, turns: Sequence[Turn]) -> Node:
-    said = [word.atom for part in (*turns, history) for word in part.words]
+    said = [word.atom for turn in turns for word in turn.words]
+    said += [word.atom for word in history.words]
     said += atoms(" ".join([*history.names, *(turn.name for turn in turns)]))
     words = dict.fromkeys(atom.text for atom in said if atom.is_word)
     others = (Atom(form, 0, True, True) for word in words for form in forms(word))

@@ -91,10 +91,9 @@ class OnnxDecoder:
             *self._read,
             *self._past,
         )
-        states: Floats
         states, *self._past = network.writer.run(
             None, dict(zip(network.writer_inputs, given, strict=True))
         )
         if np.isnan(states).any():
             raise ModelError("the model's scores are not numbers; try `--precision fp32`")
-        return states
+        return np.asarray(states)

@@ -70,8 +70,8 @@ class T5Checkpoint:
         is_gated = config.get("feed_forward_proj") == "gated-gelu"
         if not is_gated or config["num_layers"] != config["num_decoder_layers"]:
             raise ModelError(f"{source.repository} is not a flan-T5 or T5 1.1 model")
-        sizes = (config[key] for key in ("num_layers", "d_model", "num_heads", "d_kv"))
-        self.shape = T5Shape(*sizes, norm_epsilon=config["layer_norm_epsilon"])
+        keys = "num_layers", "d_model", "num_heads", "d_kv", "layer_norm_epsilon"
+        self.shape = T5Shape(*(config[key] for key in keys))
         self._path, self._changes = fetch(source, WEIGHTS), changes or {}
 
     def tensor(self, name: str) -> NDArray[np.float32]:

@@ -115,7 +115,7 @@ class RewriterTask(Task[GeneratorNetwork, RewriteCorpus]):
 
         def make(folder: Path) -> Result:
             generator = self._running(part.folder / GENERATOR, _settings_of(part))
-            situations, kept = _situations(self.read(name)), []
+            situations, kept = _situations(self.read(name)), list[Situation]()
             for number, situation in enumerate(situations, 1):
                 kept += taught(generator, situation)
                 self.work.on_step(f"labelling {name}", number, len(situations), None)
