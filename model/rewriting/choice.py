@@ -14,6 +14,8 @@ from dialcoref.model.rewriting.spelling import Speller
 
 # The generator is prone to repeat the earlier request, and leave out what the turn changed.
 _WEIGHT_A_LOST_WORD = 0.2
+# A search suffers more from a missing word than from a spare one.
+_RECALL_WEIGHT = 2
 
 
 class Choice(NamedTuple):
@@ -24,10 +26,14 @@ class Choice(NamedTuple):
     """How many of the turn's content words it leaves out."""
 
 
+def _agreement(added: frozenset[str], wanted: frozenset[str]) -> float:
+    return len(added & wanted) / (len(added) + _RECALL_WEIGHT * len(wanted))
+
+
 def choose(
     speller: Speller, turn: Turn, candidates: Sequence[Candidate], sources: Sources
 ) -> Choice | None:
-    """None if no candidate takes a word from outside the turn."""
+    """The one whose added words agree best with all the others'. None if no candidate adds any."""
     typed = content_words(word.atom for word in turn.words)
     weighed = []
     for candidate in candidates:
@@ -36,7 +42,9 @@ def choose(
             weighed.append((candidate, added, len(typed - content_words(atoms))))
     if not weighed:
         return None
-    best, added, lost = max(weighed, key=lambda w: w[0].probability * _WEIGHT_A_LOST_WORD ** w[2])
+    votes = [(own.probability * _WEIGHT_A_LOST_WORD**lost, added) for own, added, lost in weighed]
+    merits = [(sum(v * _agreement(added, o) for v, o in votes), vote) for vote, added in votes]
+    best, added, lost = weighed[merits.index(max(merits))]
     support = sum(candidate.probability for candidate, own, _ in weighed if own == added)
     made = changes(speller, turn.words, best.words, sources)
     return Choice(made, support, lost) if made else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from math import log
+from math import log, log1p
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from dialcoref.model.rewriting.choice import Choice
 from dialcoref.model.rewriting.result import NEEDING_NOTHING, Kind
 
 _CERTAIN = 1e-3
+_MOST_LOST = 2
 
 
 def _odds(probability: float) -> float:
@@ -19,14 +20,15 @@ def _odds(probability: float) -> float:
     return log(clipped / (1 - clipped))
 
 
-def left_alone(kinds: Mapping[Kind, float]) -> list[float]:
-    """1 for the intercept, then log odds that each speak for leaving the turn as it is."""
-    return [1.0, _odds(sum(kinds[kind] for kind in NEEDING_NOTHING))]
+def left_alone(kinds: Mapping[Kind, float], terms: int) -> list[float]:
+    """1 for the intercept, the log odds that the turn needs nothing, and how much it says."""
+    return [1.0, _odds(sum(kinds[kind] for kind in NEEDING_NOTHING)), log1p(terms)]
 
 
-def edited(kinds: Mapping[Kind, float], choice: Choice) -> list[float]:
-    """The same for a rewrite."""
-    return [1.0, _odds(choice.support), _odds(kinds["follow_up"])]
+def edited(kinds: Mapping[Kind, float], terms: int, choice: Choice) -> list[float]:
+    """The same for a rewrite, and whether it drops words of the turn."""
+    odds = _odds(choice.support), _odds(kinds["follow_up"])
+    return [1.0, *odds, log1p(terms), min(choice.lost, _MOST_LOST)]
 
 
 def probability_right(evidence: Sequence[float], weights: Sequence[float]) -> float:

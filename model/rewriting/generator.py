@@ -31,6 +31,10 @@ from dialcoref.model.store.manifest import GeneratorManifest
 from dialcoref.ua_format.document import Document
 
 
+def _terms_of(turn: Turn) -> set[str]:
+    return terms(" ".join(word.atom.text for word in turn.words))
+
+
 @dataclass
 class Writing:
     chat: Chat
@@ -59,9 +63,10 @@ class Writing:
 
     @property
     def evidence(self) -> list[float]:
+        said = len(_terms_of(self.turn))
         if self.choice:
-            return confidence.edited(self.kinds, self.choice)
-        return confidence.left_alone(self.kinds)
+            return confidence.edited(self.kinds, said, self.choice)
+        return confidence.left_alone(self.kinds, said)
 
     def result(
         self, min_confidence: float, unsure_below: float, resolved: Document | None = None
@@ -108,8 +113,7 @@ class Generator:
     def begin(self, chat: Chat) -> Writing:
         earlier = chat.messages[:-1]
         turn = self._prompter.turn(len(earlier), chat.message)
-        wanted = terms(" ".join(word.atom.text for word in turn.words))
-        history = self._prompter.history(earlier, chat.context, chat.speaker, wanted)
+        history = self._prompter.history(earlier, chat.context, chat.speaker, _terms_of(turn))
         subwords = len(history.ids) + len(turn.ids) if turn.words else 0
         return Writing(chat, history, turn, self.settings, subwords)
 

@@ -43,8 +43,8 @@ class RewriterManifest(msgspec.Struct, frozen=True):
 class GeneratorCalibration(msgspec.Struct, frozen=True):
     """Weights for the evidence of `rewriting.confidence`. The defaults trust the generator."""
 
-    left_alone: tuple[float, float] = (0.0, 1.0)
-    edited: tuple[float, float, float] = (0.0, 1.0, 0.0)
+    left_alone: tuple[float, float, float] = (0.0, 1.0, 0.0)
+    edited: tuple[float, float, float, float, float] = (0.0, 1.0, 0.0, 0.0, 0.0)
 
 
 class GeneratorManifest(msgspec.Struct, frozen=True):
