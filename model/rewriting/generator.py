@@ -92,7 +92,9 @@ class Writing:
             for change in withheld or sorted(sourced, key=lambda change: change.confidence)[:1]
         ]
         doubts += map(Doubt, self.turn.passed_over)
-        chance *= not (withheld or self.turn.passed_over)
+        # A change has no confidence where its word is one of several that T5 spells alike.
+        is_a_guess = not all(change.confidence for change in self.changes)
+        chance *= not (withheld or is_a_guess or self.turn.passed_over)
         return outcome(self.chat, made, doubts, chance, unsure_below, self.kind)
 
     def _without_words(self, unsure_below: float) -> Rewrite:

@@ -52,8 +52,9 @@ def passages(text: str, start: int, end: int, is_answer: bool) -> Iterator[Passa
             continue
         item = _ITEM.match(line[0])
         if is_answer and line.start() > 0:
-            in_sources = bool(_SOURCES.match(line[0]) or (in_sources and item))
-            if in_sources or _FOOTNOTE.match(line[0]):
+            footnote = _FOOTNOTE.match(line[0])
+            in_sources = bool(_SOURCES.match(line[0]) or (in_sources and (item or footnote)))
+            if in_sources or footnote:
                 continue
         for rank, (first, last) in enumerate(
             _sentences(text, *line.span(), item.end() if item else 0)

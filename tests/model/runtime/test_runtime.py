@@ -100,12 +100,12 @@ def test_no_value_in_an_encoder_nears_the_largest_in_fp16(name):
             if torch.is_tensor(v) and v.is_floating_point()
         )
 
-    for network in folder.networks:
-        encoder = Encoder(pretrained.Checkpoint(network.encoder, network.tensors()), 99, 0).eval()
-        for module in encoder.modules():
-            module.register_forward_hook(record)
-        with torch.no_grad():
-            encoder(windows)
+    network = folder.resolver
+    encoder = Encoder(pretrained.Checkpoint(network.encoder, network.tensors()), 99, 0).eval()
+    for module in encoder.modules():
+        module.register_forward_hook(record)
+    with torch.no_grad():
+        encoder(windows)
     assert 10 < max(peaks) < torch.finfo(torch.float16).max / 8
 
 

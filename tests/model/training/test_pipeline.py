@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -91,10 +92,9 @@ def test_a_run_that_is_broken_off_in_each_kind_of_step_ends_the_same(
             broken.append(name)
             raise KeyboardInterrupt
 
-    for _ in range(6):
-        with pytest.raises(KeyboardInterrupt):
+    while not (tmp_path / "model.json").exists():
+        with suppress(KeyboardInterrupt):
             pipeline(whole, data, tmp_path).run(interrupt)
-    pipeline(whole, data, tmp_path).run(interrupt)
     assert broken == ["first", "labelling raw", "second", "reading named", "heads", "reading many"]
     assert len(trained) == len(set(trained))
     assert contents(tmp_path) == contents(data / "unbroken")
