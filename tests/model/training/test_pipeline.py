@@ -95,7 +95,10 @@ def test_a_run_that_is_broken_off_in_each_kind_of_step_ends_the_same(
     while not (tmp_path / "model.json").exists():
         with suppress(KeyboardInterrupt):
             pipeline(whole, data, tmp_path).run(interrupt)
-    assert broken == ["first", "labelling raw", "second", "reading named", "heads", "reading many"]
+    assert broken == [
+        *["first", "labelling raw", "second", "reading named", "heads"],
+        *["cross-validating heads", "reading many"],
+    ]
     assert len(trained) == len(set(trained))
     assert contents(tmp_path) == contents(data / "unbroken")
     assert not [*tmp_path.rglob("*.running"), *tmp_path.rglob("*.pt")]
