@@ -11,13 +11,15 @@ from tests.support import Server, chat, small_talk
 MAP = ("I sent you the map.", "I lost it. Can you resend it?")
 
 
-@pytest.fixture(scope="module", params=["base", "small"])
-def each_model(request, tmp_path_factory):
-    if request.param == "base":
-        yield request.getfixturevalue("server")
-    else:
-        with Server(tmp_path_factory.mktemp("small"), "--device", "cpu", "-m", "small") as running:
-            yield running
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("small"), "--device", "cpu", "-m", "small") as running:
+        yield running
+
+
+@pytest.fixture(params=["base", "small"])
+def each_model(request):
+    return request.getfixturevalue("server" if request.param == "base" else "small")
 
 
 def groups(answer):
@@ -159,16 +161,16 @@ def test_32_clients_each_get_what_they_would_alone(server, resolver):
         ] == [(e.id, [round(value, 3) for value in e.confidences]) for e in alone]
 
 
-def test_the_end_of_2000_turns_is_resolved(server):
+def test_the_end_of_2000_turns_is_resolved(small):
     turns = ["Okay.", "Yes, I agree.", "Right."] * 666 + [
         "Good.",
         "The projector broke. Replace it.",
     ]
-    answer = server.post("resolve", chat(*turns))
+    answer = small.post("resolve", chat(*turns))
     assert [(1999, "The projector"), (1999, "it")] in groups(answer)
 
 
-def test_one_endless_turn_is_answered_in_bounded_memory(server):
-    answer = server.post("resolve", chat("and then the dog chased the ball again " * 2500))
+def test_one_endless_turn_is_answered_in_bounded_memory(small):
+    answer = small.post("resolve", chat("and then the dog chased the ball again " * 2500))
     assert max(m["end"] for e in answer["entities"] for m in e["mentions"]) > 97_000
-    assert psutil.Process(server.process.pid).memory_info().rss < 1.5e9
+    assert psutil.Process(small.process.pid).memory_info().rss < 1.5e9

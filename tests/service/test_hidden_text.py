@@ -82,7 +82,7 @@ def test_hidden_text_is_in_no_answer_and_no_fallback(rules, turns):
 def test_the_server_reads_none_of_it_and_keeps_the_offsets(server):
     text = f"<think>🔑 {HIDDEN}</think>The lamp broke."
     history = [*UNSPOKEN_MESSAGES, {"role": "assistant", "content": text}]
-    body = {"chat_history": history, "input": "Can you change it?"}
+    body = {"chat_history": history, "input": "Can I get it repaired?"}
     for units, shift in (("codepoints", 0), ("utf16", 1)):
         answer = server.http.post("/v1/rewrite", json=body | {"offsets": units}).json()
         assert "lamp" in answer["text"] and MARK not in json.dumps(answer)

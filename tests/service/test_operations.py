@@ -165,7 +165,7 @@ def test_a_model_that_keeps_failing_is_not_ready_until_it_works_again(tmp_path):
         at_start = subprocess.run(
             [*command, "--model", "small", "--port", "0"], capture_output=True
         )
-        assert at_start.returncode == 1 and b"not numbers" in at_start.stderr
+        assert at_start.returncode == 1 and b"a known sentence wrong" in at_start.stderr
         (tmp_path / "broken").unlink()
         assert server.is_ready()
 
