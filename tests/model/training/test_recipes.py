@@ -112,7 +112,8 @@ def texts(corpus, data):
         chats = {own.chat: own for own in layouts.read_corpus("", corpus, data)}
         return [[own.said, own.turns[0].text] for own in chats.values()]
     choice = ResolverCorpus(corpus.files, corpus.documents, corpus.exclude, teacher="any")
-    return [document.words for document in read_corpus("", choice, data)]
+    is_treebank = corpus.teaches in ("syntax", "roles")
+    return [document.words for document in read_corpus("", corpus if is_treebank else choice, data)]
 
 
 def test_no_shipped_recipe_trains_on_a_held_out_document(data):
