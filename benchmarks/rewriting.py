@@ -77,7 +77,8 @@ def main() -> None:
         for name in given.models
     }
     if given.times:
-        return print_times(models, turns_of("real-dev", given.data))
+        print_times(models, turns_of("real-dev", given.data))
+        return
     row("Set", "Turns", "Rewriter", *COLUMNS, "calibration error")
     row(*["---"] * (4 + len(COLUMNS)))
     for name in given.sets:

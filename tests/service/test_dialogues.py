@@ -130,7 +130,8 @@ def test_the_baseline_answers_on_request(server):
     ],
 )
 def test_rewrite(each_model, speakers, turns, expected):
-    answer = each_model.post("rewrite", chat(*zip(speakers, turns, strict=False)))
+    messages = chat(*zip(speakers, turns, strict=False))
+    answer = each_model.post("rewrite", messages, unsure_below=0.7)
     assert (answer["text"], answer["unresolved"]) == (expected, [])
     assert answer["changed"] == bool(answer["edits"]) == (expected != turns[-1])
 

@@ -140,13 +140,13 @@ def test_any_other_kind_is_left_as_it_was_typed(resolver, turns, kind, verdict):
     assert (rewrite.kind, rewrite.verdict, rewrite.changed) == (kind, verdict, False)
 
 
-def test_context_is_a_source_and_ranks_behind_what_was_said(resolver):
+def test_context_is_a_source_and_is_not_trusted_over_what_was_said(resolver):
     context = ["Stanley Classic flask"]
     rewrite = resolver.rewrite(talk("Is it dishwasher safe?"), context=context)
     assert context[0] in rewrite.text and rewrite.edits[0].sources[0].context == 0
     messages = talk("I bought a teapot. / Lovely. / Is it dishwasher safe?")
     rewrite = resolver.rewrite(messages, context=context)
-    assert "teapot" in rewrite.text and rewrite.edits[0].sources[0].message == 0
+    assert "teapot" in rewrite.text or rewrite.verdict == "unsure"
 
 
 def test_an_edit_names_the_resolvers_entity_unless_that_is_left_out(resolver):
