@@ -29,7 +29,7 @@ def context_strings(context: str | Iterable[str]) -> list[str]:
 @dataclass(frozen=True)
 class Chat:
     document: Document
-    """Its first messages are the context, which so ranks behind all that was said."""
+    """Its first messages are the context, which so comes before all that was said."""
     context: int
     """How many of those there are."""
     index: int | None
