@@ -16,6 +16,7 @@ from dialcoref.model.rewriting.spelling import Speller
 _WEIGHT_A_LOST_WORD = 0.2
 # A search suffers more from a missing word than from a spare one.
 _RECALL_WEIGHT = 2
+_SURE_OF_FUNCTION_WORDS = 0.5
 
 
 class Choice(NamedTuple):
@@ -38,6 +39,11 @@ def choose(
     weighed = []
     for candidate in candidates:
         atoms = [written.atom for written in candidate.words]
+        # "What about a week?" may need no more than the earlier "How much is".
+        is_sure = candidate.probability > _SURE_OF_FUNCTION_WORDS and typed <= content_words(atoms)
+        if is_sure and sources.add_function_words_only(atoms):
+            made = changes(speller, turn.words, candidate.words, sources)
+            return Choice(made, candidate.probability, 0)
         if added := sources.added(atoms):
             weighed.append((candidate, added, len(typed - content_words(atoms))))
     if not weighed:

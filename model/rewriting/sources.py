@@ -33,6 +33,11 @@ class Sources:
         """The content words among these that the turn lacks."""
         return content_words(atoms) - self._in_turn
 
+    def add_function_words_only(self, atoms: Sequence[Atom]) -> bool:
+        """Whether they add words of the history to the turn, and no content word."""
+        new = {atom.text.lower() for atom in atoms if atom.is_word} - self._in_turn
+        return bool(new) and not self.added(atoms) and new <= set().union(*self._forms)
+
     def _matched(self, atoms: Sequence[Atom], first: int) -> int:
         count, opening = 0, self._words[first]
         for atom, word, own in zip(atoms, self._words[first:], self._forms[first:], strict=False):

@@ -45,6 +45,11 @@ REPAIRS = {
         ["dose of azithromycin for a 2 year old"],
         ["amoxicillin"],
     ),
+    "ellipsis of function words": (
+        "How much is a day pass? / It costs twelve euros. / What about a weekly pass?",
+        ["How much is a weekly pass?"],
+        [],
+    ),
     "more": (
         "Which vegan dishes do you serve? / A curry and a salad. / Any others?",
         ["other", "vegan dishes"],
