@@ -33,7 +33,7 @@ function editRow(edit, shown) {
 
 function doubtRow({ text, candidates }, texts) {
   const guesses = candidates.map((candidate) => `${candidate.text} (${candidate.confidence.toFixed(2)})`);
-  const what = texts.some(({ content }) => content.trim() === text) ? "the whole turn" : `“${text}”`;
+  const what = texts.some(({ content }) => content.trim() === text) ? "the whole turn" : text ? `“${text}”` : "what to add";
   return element("li", "", `Unsure of ${what}${guesses.length ? `. Candidates: ${guesses.join(", ")}` : ""}`);
 }
 
