@@ -67,8 +67,9 @@ def calibrated(finding: Finding, words: Sequence[str], calibration: MentionCalib
     start, end = finding.span
     kind = calibration_kind(words[start:end], finding.referring, finding.weighing.starts_entity)
     slope, shift = getattr(calibration, kind)
-    confidence = 1 / (1 + math.exp(-slope * logit(finding.confidence) - shift))
-    return Finding(finding.span, confidence, *finding[2:])  # `_replace` is several times slower.
+    return finding._replace(
+        confidence=1 / (1 + math.exp(-slope * logit(finding.confidence) - shift))
+    )
 
 
 def detect_mentions(
