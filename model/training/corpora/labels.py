@@ -66,7 +66,7 @@ def labelled(
     by_id = {text.id: text for text in texts}
     for line, value in read_json_lines(path):
         try:
-            labels = msgspec.convert(value, Labels)
+            labels = msgspec.convert(value, Labels, str_keys=True)
         except msgspec.ValidationError as error:
             raise FormatError(str(error).replace("`$.", "`"), line, str(path)) from None
         if not is_wanted(labels.id):
