@@ -164,17 +164,22 @@ def test_the_post_edited_labels_fit_the_words_as_they_are_split_today(data, name
 
 
 def test_labels_are_put_on_their_text_and_on_no_other(tmp_path):
-    text = from_messages(chat("It rains on the van.", "Wash it."), id="van")
-    marked = from_messages(
-        chat(("PM", "It rains on the van."), ("B", "Wash it.")), id="van"
-    ).with_entities([Entity("0", ((3, 5), (7, 8))), Entity("1", ((0, 1),), referring=False)])
+    turns = "It rains on the van.", "Wash it and Rex, then dry both."
+    text = from_messages(chat(*turns), id="van")
+    marked = from_messages(chat(("PM", turns[0]), ("B", turns[1])), id="van").with_entities(
+        [
+            Entity("0", ((3, 5), (7, 8))),
+            Entity("1", ((9, 10),)),
+            Entity("2", ((13, 14),), ("0", "1")),
+            Entity("3", ((0, 1),), referring=False),
+        ]
+    )
     (tmp_path / "labels.jsonl").write_bytes(msgspec.json.encode(labels_of(marked, text)))
     corpus = ResolverCorpus(("text.jsonl",), labels="labels.jsonl")
     write_documents([replace(text, id="unlabelled"), text], tmp_path / "text.jsonl")
     assert read_corpus("own", corpus, tmp_path) == [marked]
-    write_documents(
-        [from_messages(chat("It snows on the van.", "Wash it."), id="van")], tmp_path / "text.jsonl"
-    )
+    changed = from_messages(chat("It snows on the van.", turns[1]), id="van")
+    write_documents([changed], tmp_path / "text.jsonl")
     with pytest.raises(FormatError, match=r"labels\.jsonl, line 1: .* words that were labelled"):
         read_corpus("own", corpus, tmp_path)
 
