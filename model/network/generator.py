@@ -1,8 +1,4 @@
-"""flan-T5 with low-rank changes, and a head that tells a turn's kind.
-
-The history does not attend to the turn. So all turns that could follow one history share a reading
-of it, which makes training about three times as fast.
-"""
+"""flan-T5 with low-rank changes, and a head that tells a turn's kind."""
 
 from __future__ import annotations
 
@@ -31,6 +27,8 @@ class Reading(NamedTuple):
     history: Ids
     turns: Sequence[Ids]
     written: Sequence[Ids]
+    is_shared: bool = False
+    """The history then does not attend to the turns. Otherwise there is only one."""
 
 
 class _Layout(NamedTuple):
@@ -40,9 +38,10 @@ class _Layout(NamedTuple):
     owners: NDArray[np.int64]
 
     @classmethod
-    def of(cls, history: Ids, turns: Sequence[Ids]) -> _Layout:
+    def of(cls, history: Ids, turns: Sequence[Ids], is_shared: bool = False) -> _Layout:
         own = [len(history) + np.arange(len(turn)) for turn in turns]
-        owners = np.repeat(np.arange(_HISTORY, len(turns)), [len(history), *map(len, turns)])
+        numbers = [_HISTORY if is_shared else 0, *range(len(turns))]
+        owners = np.repeat(numbers, [len(history), *map(len, turns)])
         return cls(np.concatenate([np.arange(len(history)), *own]), owners)
 
     def sees(self, keys: _Layout) -> NDArray[np.bool_]:
@@ -178,7 +177,7 @@ class GeneratorNetwork(Headed):
 
     def forward(self, readings: Sequence[Reading]) -> tuple[Tensor, list[Tensor]]:
         """The kinds' logits for each turn, and the decoder's [subwords, width] for each."""
-        read_layouts = [_Layout.of(reading.history, reading.turns) for reading in readings]
+        read_layouts = [_Layout.of(own.history, own.turns, own.is_shared) for own in readings]
         prompts = [ids for reading in readings for ids in (reading.history, *reading.turns)]
         written = [ids for reading in readings for ids in reading.written]
         layouts = [_Layout.of((), reading.written) for reading in readings]

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dialcoref.model.errors import ModelError
 from dialcoref.model.ranking.backend import Floats
@@ -45,13 +44,10 @@ class OnnxGenerator:
         mapped = np.load(table_file(self._graphs, table), mmap_mode="r")
         return np.asarray(mapped[list(ids)], dtype=np.float32)
 
-    def bias(
-        self, queries: Integers, keys: Integers, seen: NDArray[np.bool_], both_ways: bool
-    ) -> Floats:
-        """[heads, queries, keys], from positions and which keys each query sees."""
+    def bias(self, queries: Integers, keys: Integers, both_ways: bool) -> Floats:
+        """[heads, queries, keys], from their positions."""
         table = self._ahead if both_ways else self._behind
-        bias = table.T[:, distance_buckets(queries, keys, both_ways)]
-        return np.ascontiguousarray(np.where(seen, bias, np.float32(-np.inf)))
+        return np.ascontiguousarray(table.T[:, distance_buckets(queries, keys, both_ways)])
 
     def read(self, history: Ids, turn: Ids) -> OnnxDecoder:
         return OnnxDecoder(self, history, turn)
@@ -61,8 +57,7 @@ class OnnxDecoder:
     def __init__(self, network: OnnxGenerator, history: Ids, turn: Ids) -> None:
         self._network, ids = network, history + turn
         positions = np.arange(len(ids))
-        seen = (positions < len(history)) | (positions[:, None] >= len(history))
-        bias = network.bias(positions, positions, seen, both_ways=True)
+        bias = network.bias(positions, positions, both_ways=True)
         given = {"embedded": network.rows("subwords", ids), "bias": bias}
         read, *self._read = network.reader.run(None, given)
         self._past = [own[:, :0] if n % 2 else own[:, :, :0] for n, own in enumerate(self._read)]
@@ -84,7 +79,8 @@ class OnnxDecoder:
             self._positions.append(len(ids))
             seen[row, self._slots[ids]] = True
         positions = np.array(self._positions)
-        bias = network.bias(positions[-count:], positions, seen, both_ways=False)
+        bias = network.bias(positions[-count:], positions, both_ways=False)
+        bias[:, ~seen] = -np.inf
         given = (
             network.rows("subwords", [ids[-1] for ids in prefixes]),
             bias,

@@ -45,6 +45,8 @@ class Stage(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True)
     """Earlier stages of its task, from the mean of whose weights to start. By default the last."""
     copy_scheme: dict[str, str] = {}
     """Target to source: start a scheme's embedding from one that is already trained."""
+    shares_history: bool = False
+    """For the rewriter: turns that follow one history share a reading of it, which is quicker."""
 
     @property
     def corpora(self) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ class Example(NamedTuple):
     targets: tuple[Target, ...]
     allowed: Ids
     """The subwords that a rewrite could have."""
+    is_shared: bool = False
 
     @property
     def size(self) -> int:
@@ -97,14 +98,16 @@ def _example(
     return Example(history.ids, tuple(targets), (END, *sorted(subwords(words))) if needed else ())
 
 
-def examples(situation: Situation, prompter: Prompter) -> Iterator[Example]:
+def examples(situation: Situation, prompter: Prompter, is_shared: bool) -> Iterator[Example]:
     seen = [*(Message(content=text) for text in situation.context), *situation.history]
-    for start in range(0, len(situation.turns), _MOST_TURNS_A_READING):
-        turns = situation.turns[start : start + _MOST_TURNS_A_READING]
+    most = _MOST_TURNS_A_READING if is_shared else 1
+    for start in range(0, len(situation.turns), most):
+        turns = situation.turns[start : start + most]
         speaker = turns[0].message.speaker
         wanted = set().union(*(terms(turn.text) for turn in turns))
         history = prompter.history(seen, len(situation.context), speaker, wanted)
-        yield _example(prompter, history, [(t, prompter.turn(len(seen), t.message)) for t in turns])
+        read = [(turn, prompter.turn(len(seen), turn.message)) for turn in turns]
+        yield _example(prompter, history, read)._replace(is_shared=is_shared)
 
 
 def prepared(
@@ -113,6 +116,7 @@ def prepared(
     read: Mapping[str, Sequence[Situation]],
     prompter: Prompter,
     seed: str,
+    shares_history: bool,
 ) -> list[Example]:
     """`order` has each situation with its corpus' name, and `read` all that each corpus has."""
     random, found = Random(seed), list[Example]()
@@ -122,7 +126,9 @@ def prepared(
             other = random.choice(read[corpus.digression_from or name])
             situation = replace(situation, history=other.history[:2] + situation.history)
         for own in varied(situation, corpus.spelt_out_share, random):
-            found += examples(own, prompter)
+            found += examples(own, prompter, shares_history)
+    if not shares_history:  # Or a step would have the turns of one chat alone.
+        random.shuffle(found)
     return found
 
 

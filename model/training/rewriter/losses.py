@@ -26,6 +26,7 @@ def generator_loss(network: GeneratorNetwork, step: Sequence[Example]) -> Tensor
             example.history,
             [target.turn for target in example.targets],
             [(START, *(BEGIN, *target.rewrite)[:-1]) for target in example.targets],
+            example.is_shared,
         )
         for example in step
     ]

@@ -128,9 +128,12 @@ class RewriterTask(Task[GeneratorNetwork, RewriteCorpus]):
 
     def examples(self, name: str, stage: Stage, before: Sequence[Step]) -> Step:
         """One step for all of a stage's corpora, since it reads only a share of most."""
-        return self._prepared(stage.name, tuple(stage.train.items()), stage.epochs)
+        train = tuple(stage.train.items())
+        return self._prepared(stage.name, train, stage.epochs, stage.shares_history)
 
-    def _preparing(self, name: str, train: tuple[tuple[str, float], ...], epochs: int) -> Step:
+    def _preparing(
+        self, name: str, train: tuple[tuple[str, float], ...], epochs: int, is_shared: bool
+    ) -> Step:
         def make(folder: Path) -> Result:
             architecture, seed = self._start.architecture, f"{self.recipe.seed} {name}"
             speller = Speller(pretrained.fetch(architecture.pretrained, pretrained.TOKENIZER))
@@ -138,11 +141,11 @@ class RewriterTask(Task[GeneratorNetwork, RewriteCorpus]):
             stage = Stage(name, {n: times for n, times in train if n in read}, epochs)
             order = in_epochs(stage, read, Random(seed))
             prompter = Prompter(speller, architecture.history_subwords)
-            keep_examples(folder, prepared(order, self.corpora, read, prompter, seed))
+            keep_examples(folder, prepared(order, self.corpora, read, prompter, seed, is_shared))
             return {}
 
         labelled = {corpus: self._labelled(corpus) for corpus, _ in train}
-        settings = ["prepare", self.settings(), self.recipe.seed, name, train, epochs]
+        settings = ["prepare", self.settings(), self.recipe.seed, name, train, epochs, is_shared]
         return self.step(f"prepare/{name}", settings, [*self.inputs(), *labelled.values()], make)
 
     def run(
