@@ -23,9 +23,18 @@ def test_without_its_changes_the_network_is_flan_t5():
     theirs = T5ForConditionalGeneration.from_pretrained(source.repository, revision=source.revision)
     ours = GeneratorNetwork(SMALL.manifest.generator.architecture).eval()
     prompt, written = HISTORY + TURNS[0], WRITTEN * 5
-    _, (states,) = ours([Reading((), [prompt], [written])])
+    _, (states,) = ours([Reading(HISTORY, TURNS[:1], [written])])
     logits = theirs(torch.tensor([prompt]), decoder_input_ids=torch.tensor([written])).logits
     assert torch.allclose(states @ ours.outputs.T, logits[0], atol=1e-3)
+
+
+@torch.no_grad()
+def test_turns_that_share_a_history_do_not_see_each_other():
+    network = GeneratorNetwork(SMALL.manifest.generator.architecture).eval()
+    _, together = network([Reading(HISTORY, TURNS, [WRITTEN] * 2, is_shared=True)])
+    _, apart = network([Reading(HISTORY, [turn], [WRITTEN], is_shared=True) for turn in TURNS])
+    assert torch.allclose(torch.cat(together), torch.cat(apart), atol=1e-4)
+    assert not torch.allclose(*together, atol=1e-2)
 
 
 @pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-4), ("fp16", 0.01), ("int8", 0.3)])
@@ -33,7 +42,7 @@ def test_without_its_changes_the_network_is_flan_t5():
 def test_a_turn_run_alone_in_passes_is_as_it_was_trained_beside_others(precision, error):
     network = GeneratorNetwork(SMALL.manifest.generator.architecture).eval()
     network.load_trained(*SMALL.generator.tensors())
-    kinds, states = network([Reading(HISTORY, TURNS, [WRITTEN, WRITTEN[:1]])])
+    kinds, states = network([Reading(HISTORY, [turn], [WRITTEN]) for turn in TURNS])
     graphs = OnnxGenerator(prepare(SMALL.generator, precision), "cpu", 1)
     decoder = graphs.read(HISTORY, TURNS[0])
     prefixes = [WRITTEN[:end] for end in range(2, len(WRITTEN) + 1)]

@@ -19,13 +19,14 @@ from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import RECIPES, load_recipe
 from dialcoref.model.training.rewriter import layouts
 from dialcoref.model.training.steps import Given, in_order
-from tests.support import chat
+from tests.support import ROOT, chat
 
 SHIPPED = [
     path.relative_to(RECIPES).with_suffix("").as_posix()
     for path in sorted(RECIPES.rglob("*.toml"))
     if path.parent.name != "shared"
 ]
+LARGE = load_recipe("large")
 
 RELEASED = """base base-calibration base-layers base-more base-rewriter base-rewriter-calibration
     base-rewriter-more calibrate fine-tune fine-tune-rewriter large own-layers paper small
@@ -156,11 +157,13 @@ def test_a_models_recipe_reads_no_shipped_model_and_ends_on_peoples_annotation(
     assert "edited-ami" in earlier[-1].train and "mmc-dev" in last.dev
 
 
-@pytest.mark.parametrize(("name", "documents"), [("ami", 24), ("persuasion", 26)])
-def test_the_post_edited_labels_fit_the_words_as_they_are_split_today(data, name, documents):
-    corpus = load_recipe("large").corpora[f"edited-{name}"]
+@pytest.mark.parametrize("name", [n for n in LARGE.corpora if n.startswith("edited-")])
+def test_the_post_edited_labels_fit_the_words_as_they_are_split_today(data, name):
+    corpus = LARGE.corpora[name]
     found = read_corpus(name, corpus, data)
-    assert len(found) == documents and not corpus.split_antecedents
+    labels = ROOT / "model/training" / corpus.labels.removeprefix("builtin:")
+    assert len(found) == len(labels.read_text().splitlines())
+    assert any(e.members for own in found for e in own.entities) == corpus.split_antecedents
 
 
 def test_labels_are_put_on_their_text_and_on_no_other(tmp_path):
