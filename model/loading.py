@@ -141,7 +141,7 @@ def load_generator(
     from dialcoref.model.runtime.onnx_generator import OnnxGenerator
 
     graphs = prepare(stored, precision, cache_dir)
-    network = OnnxGenerator(graphs, device, threads or usable_cores())
+    network = OnnxGenerator(graphs, device, threads or usable_cores(), settings.shares_history)
     return Generator(network.read, Speller(graphs / TOKENIZER), settings)
 
 

@@ -23,8 +23,10 @@ def table_file(graphs: Path, name: str) -> Path:
 
 
 class OnnxGenerator:
-    def __init__(self, graphs: Path, device: str, threads: int) -> None:
-        self._graphs = graphs
+    def __init__(
+        self, graphs: Path, device: str, threads: int, shares_history: bool = False
+    ) -> None:
+        self._graphs, self.shares_history = graphs, shares_history
         self.reader, self.writer = (
             device_session(graphs / name, device, threads) for name in (READER, WRITER)
         )
@@ -58,6 +60,8 @@ class OnnxDecoder:
         self._network, ids = network, history + turn
         positions = np.arange(len(ids))
         bias = network.bias(positions, positions, both_ways=True)
+        if network.shares_history:
+            bias[:, : len(history), len(history) :] = -np.inf
         given = {"embedded": network.rows("subwords", ids), "bias": bias}
         read, *self._read = network.reader.run(None, given)
         self._past = [own[:, :0] if n % 2 else own[:, :, :0] for n, own in enumerate(self._read)]

@@ -53,6 +53,8 @@ class GeneratorManifest(msgspec.Struct, frozen=True):
     """From this probability of being a follow-up, a turn is rewritten."""
     unsure_below: float = 0.5
     calibration: GeneratorCalibration = GeneratorCalibration()
+    shares_history: bool = True
+    """As in its last stage. The history then does not attend to the turn."""
     provenance: dict[str, Any] = {}
 
 

@@ -178,6 +178,7 @@ class RewriterTask(Task[GeneratorNetwork, RewriteCorpus]):
     @property
     def _unfitted(self) -> GeneratorManifest:
         wished = {n: getattr(self._wishes, n) for n in ("need_threshold", "unsure_below")}
+        wished["shares_history"] = self.stages[-1].shares_history if self.stages else None
         return replace(self._start, **{n: own for n, own in wished.items() if own is not None})
 
     def _scores(self, judged: Mapping[str, Sequence[Judged]]) -> Result:

@@ -37,13 +37,16 @@ def test_turns_that_share_a_history_do_not_see_each_other():
     assert not torch.allclose(*together, atol=1e-2)
 
 
-@pytest.mark.parametrize(("precision", "error"), [("fp32", 1e-4), ("fp16", 0.01), ("int8", 0.3)])
+@pytest.mark.parametrize(
+    ("precision", "error", "is_shared"),
+    [("fp32", 1e-4, False), ("fp32", 1e-4, True), ("fp16", 0.01, False), ("int8", 0.3, False)],
+)
 @torch.no_grad()
-def test_a_turn_run_alone_in_passes_is_as_it_was_trained_beside_others(precision, error):
+def test_a_turn_run_alone_in_passes_is_as_it_was_trained_beside_others(precision, error, is_shared):
     network = GeneratorNetwork(SMALL.manifest.generator.architecture).eval()
     network.load_trained(*SMALL.generator.tensors())
-    kinds, states = network([Reading(HISTORY, [turn], [WRITTEN]) for turn in TURNS])
-    graphs = OnnxGenerator(prepare(SMALL.generator, precision), "cpu", 1)
+    kinds, states = network([Reading(HISTORY, [turn], [WRITTEN], is_shared) for turn in TURNS])
+    graphs = OnnxGenerator(prepare(SMALL.generator, precision), "cpu", 1, is_shared)
     decoder = graphs.read(HISTORY, TURNS[0])
     prefixes = [WRITTEN[:end] for end in range(2, len(WRITTEN) + 1)]
     beside_another_beam = decoder.states([*prefixes[:3], (*prefixes[1], 99)])
