@@ -21,7 +21,9 @@ def option(name: str, help: str, *short: str, **settings: Any) -> Any:
     return typer.Option(f"--{name}", *short, help=help, show_envvar=False, **settings)
 
 
-Model = Annotated[str, option("model", "`base`, `small`, `large`, `salience` or a model folder.", "-m")]
+Model = Annotated[
+    str, option("model", "`base`, `small`, `large`, `salience` or a model folder.", "-m")
+]
 Device = Annotated[Literal["auto", "cpu", "cuda"], option("device", "Where the model runs.")]
 Precision = Annotated[
     Literal["int8", "fp16", "fp32"] | None, option("precision", "By default int8, or fp16 on CUDA.")
