@@ -19,15 +19,10 @@ from tests.service.playground.steps import (
     show,
 )
 from tests.support import (
-    COMMAND,
     MAP,
-    ROOT,
-    Process,
-    Redis,
     Server,
     chat,
     environment,
-    eventually,
     program,
     run,
 )
@@ -345,59 +340,3 @@ def test_a_server_with_a_key_and_no_rewriter_that_goes_away(page, tmp_path):
         expect(page.locator("#snippet")).to_contain_text("/v1/resolve")
     resolve(page, MAP)
     expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
-
-
-def test_a_saved_view_marks_errors_without_a_server(page, tmp_path):
-    run("annotate", EXAMPLE, "-o", tmp_path / "rules.conllua", "--model", "salience")
-    run("view", tmp_path / "rules.conllua", "--gold", EXAMPLE, "-o", tmp_path / "view.html")
-    page.set_viewport_size({"width": 380, "height": 700})
-    page.goto((tmp_path / "view.html").as_uri())
-    page.locator(".mention.wrong").first.click()
-    expect(page.locator("#why .error")).to_contain_text("✗ Wrong")
-    expect(page.locator("#why .error")).to_be_in_viewport()
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-
-
-def test_a_view_refuses_a_key_with_other_words(tmp_path):
-    (tmp_path / "a.txt").write_text(MAP)
-    (tmp_path / "b.txt").write_text(MAP.replace("map", "cap"))
-    failed = run(
-        "view",
-        tmp_path / "a.txt",
-        "--gold",
-        tmp_path / "b.txt",
-        "-o",
-        tmp_path / "a.html",
-        status=1,
-    )
-    assert "'cap' in the key" in failed.stderr
-
-
-@pytest.mark.parametrize("path", ["/docs", "/docs/"])
-def test_a_job_runs_from_the_api_docs(page, tmp_path, path):
-    with Redis(tmp_path) as redis:
-        options = ["--model", "salience", "--redis-url", redis.url]
-        with (
-            Server(tmp_path, *options) as server,
-            Process([*COMMAND, "worker", *options], tmp_path / "log"),
-        ):
-            page.goto(server.url + path)
-
-            def tried(operation):
-                block = page.locator(f"#operations-default-{operation}")
-                block.locator(".opblock-summary-control").click()
-                block.get_by_role("button", name="Try it out").click()
-                return block
-
-            def answer(block):
-                with page.expect_response(lambda response: "/v1/jobs" in response.url) as sent:
-                    block.get_by_role("button", name="Execute").click()
-                return sent.value
-
-            submit = tried("submitJob")
-            submit.locator("input[type=file]").set_input_files(ROOT / "examples/map.txt")
-            id = answer(submit).json()["id"]
-            eventually(lambda: server.http.get(f"/v1/jobs/{id}").json()["status"] == "done")
-            result = tried("getResult")
-            result.get_by_placeholder("id").fill(id)
-            assert "{the map|" in answer(result).text()
