@@ -2,17 +2,15 @@
 
 import pytest
 
-from dialcoref import Resolver
 from tests.support import chat
 
+pytestmark = pytest.mark.parametrize("each_resolver", ["base", "large"], indirect=True)
 
-@pytest.fixture(scope="module", params=["base", "large"])
-def entity_at(request):
-    name = request.param
-    resolver = request.getfixturevalue("resolver") if name == "base" else Resolver(name)
 
+@pytest.fixture
+def entity_at(each_resolver):
     def resolve(*turns):
-        document = resolver.resolve(chat(*turns))
+        document = each_resolver.resolve(chat(*turns))
         return {
             (document.places[span[0]].message, document.text(span)): entity.id
             for entity in document.entities

@@ -8,14 +8,7 @@ from dialcoref.model.english.nicknames import may_be_one_name
 from dialcoref.model.english.quotations import quoted_words
 from dialcoref.model.ranking import ranker
 from dialcoref.model.ranking.decoding import link_mentions
-from dialcoref.model.store.folder import shipped_names
 from tests.support import chat
-
-
-@pytest.fixture(scope="module", params=shipped_names())
-def each_resolver(request):
-    name = request.param
-    return request.getfixturevalue("resolver") if name == "base" else Resolver(name)
 
 
 def by_speaker(resolver, *turns):

@@ -19,14 +19,13 @@ from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import RECIPES, load_recipe
 from dialcoref.model.training.rewriter import layouts
 from dialcoref.model.training.steps import Given, in_order
-from tests.support import ROOT, chat
+from tests.support import chat
 
 SHIPPED = [
     path.relative_to(RECIPES).with_suffix("").as_posix()
     for path in sorted(RECIPES.rglob("*.toml"))
     if path.parent.name != "shared"
 ]
-LARGE = load_recipe("large")
 
 RELEASED = """base base-calibration base-layers base-more base-rewriter base-rewriter-calibration
     base-rewriter-more calibrate fine-tune fine-tune-rewriter large own-layers paper small
@@ -157,13 +156,24 @@ def test_a_models_recipe_reads_no_shipped_model_and_ends_on_peoples_annotation(
     assert "edited-ami" in earlier[-1].train and "mmc-dev" in last.dev
 
 
-@pytest.mark.parametrize("name", [n for n in LARGE.corpora if n.startswith("edited-")])
-def test_the_post_edited_labels_fit_the_words_as_they_are_split_today(data, name):
-    corpus = LARGE.corpora[name]
+@pytest.mark.parametrize(
+    ("name", "documents", "has_plurals"),
+    [
+        ("ami", 24, False),
+        ("persuasion", 26, False),
+        ("ami-more", 28, True),
+        ("persuasion-more", 35, True),
+        ("persuasion-further", 60, True),
+        ("chats", 54, True),
+    ],
+)
+def test_the_post_edited_labels_fit_the_words_as_they_are_split_today(
+    data, name, documents, has_plurals
+):
+    corpus = load_recipe("large").corpora[f"edited-{name}"]
     found = read_corpus(name, corpus, data)
-    labels = ROOT / "model/training" / corpus.labels.removeprefix("builtin:")
-    assert len(found) == len(labels.read_text().splitlines())
-    assert any(e.members for own in found for e in own.entities) == corpus.split_antecedents
+    assert len(found) == documents and corpus.split_antecedents == has_plurals
+    assert any(e.members for own in found for e in own.entities) == has_plurals
 
 
 def test_labels_are_put_on_their_text_and_on_no_other(tmp_path):
