@@ -47,10 +47,10 @@ def plain(word):
     return word.replace("[", "(").replace("]", ")")
 
 
-def notation(document):
+def notation(document, numbers=None):
     members = {member for entity in document.entities for member in entity.members}
     numbered = [e for e in document.entities if e.spans[1:] or e.members or e.id in members]
-    numbers = {entity.id: number for number, entity in enumerate(numbered, 1)}
+    numbers = numbers or {entity.id: number for number, entity in enumerate(numbered, 1)}
     tags = {}
     for entity in document.entities:
         tag = f"#{numbers[entity.id]}" if entity.id in numbers else ""

@@ -9,21 +9,58 @@ from pathlib import Path
 
 import msgspec
 
-from dialcoref.ua_format.document import Document, Entity, Span
+from dialcoref.ua_format.document import Bridge, Document, Entity, Span
 from dialcoref.ua_format.errors import FormatError, quoted
+from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
 from dialcoref.ua_format.reading import read_json_lines
 
 
-class Labels(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+class _Offsets(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     id: str
     words_sha256: str
     """The start of it, by which a text that is split otherwise is known."""
+
+    def on(self, text: Document) -> Document:
+        raise NotImplementedError
+
+
+class Labels(_Offsets):
     entities: list[tuple[Span, ...]]
     non_referring: list[Span] = []
     speakers: dict[str, str] = {}
     """Names in place of the text's."""
     members: dict[int, list[int]] = {}
     """The entities that make up a plural, each by its place in `entities`."""
+
+    def on(self, text: Document) -> Document:
+        found = [(spans, True) for spans in self.entities]
+        found += [((span,), False) for span in self.non_referring]
+        entities = (
+            Entity(str(n), spans, tuple(map(str, self.members.get(n, ()))), referring=refers)
+            for n, (spans, refers) in enumerate(found)
+        )
+        sentences = (
+            replace(s, speaker=self.speakers.get(s.speaker or "", s.speaker))
+            for s in text.sentences
+        )
+        return replace(text, sentences=tuple(sentences)).with_entities(entities)
+
+
+class Relations(_Offsets):
+    """For a document that has its entities."""
+
+    bridges: list[tuple[Span, Span]]
+    """An anaphor and its anchor."""
+    deixis: list[tuple[Span, tuple[Span, ...]]]
+    """An anaphor and the statements that it stands for."""
+
+    def on(self, text: Document) -> Document:
+        return text.with_entities(
+            text.entities,
+            bridges=(Bridge(*pair) for pair in self.bridges),
+            deixis=deixis_entities(Deixis(*pair) for pair in self.deixis),
+            heads=text.heads,
+        )
 
 
 def _words_sha256(document: Document) -> str:
@@ -46,27 +83,23 @@ def labels_of(marked: Document, text: Document) -> Labels:
     )
 
 
-def _marked(text: Document, labels: Labels) -> Document:
-    found = [(spans, True) for spans in labels.entities]
-    found += [((span,), False) for span in labels.non_referring]
-    entities = (
-        Entity(str(n), spans, tuple(map(str, labels.members.get(n, ()))), referring=refers)
-        for n, (spans, refers) in enumerate(found)
+def relations_of(marked: Document) -> Relations:
+    return Relations(
+        marked.id,
+        _words_sha256(marked),
+        [(bridge.anaphor, bridge.anchor) for bridge in marked.bridges],
+        [(link.anaphor, link.antecedents) for link in deixis_links(marked)],
     )
-    sentences = (
-        replace(s, speaker=labels.speakers.get(s.speaker or "", s.speaker)) for s in text.sentences
-    )
-    return replace(text, sentences=tuple(sentences)).with_entities(entities)
 
 
 def labelled(
-    texts: Iterable[Document], path: Path, is_wanted: Callable[[str], bool]
+    texts: Iterable[Document], path: Path, kind: type[_Offsets], is_wanted: Callable[[str], bool]
 ) -> Iterator[Document]:
     """Those of the texts that this file has labels for."""
     by_id = {text.id: text for text in texts}
     for line, value in read_json_lines(path):
         try:
-            labels = msgspec.convert(value, Labels, str_keys=True)
+            labels = msgspec.convert(value, kind, str_keys=True)
         except msgspec.ValidationError as error:
             raise FormatError(str(error).replace("`$.", "`"), line, str(path)) from None
         if not is_wanted(labels.id):
@@ -79,4 +112,4 @@ def labelled(
                 line,
                 str(path),
             )
-        yield _marked(text, labels)
+        yield labels.on(text)

@@ -48,7 +48,11 @@ class LayerCorpus(DocumentCorpus, frozen=True, tag="layers"):
     """Take heads and deixis from GUM's trees."""
     gumbridge: str | None = None
     """A glob pattern for gumbridge's files, which add to the bridging."""
+    labels: str | None = None
+    """As for a resolver."""
+    relations: str | None = None
+    """Like `labels`, for files of bridges and deixis."""
 
     @property
     def patterns(self) -> tuple[str, ...]:
-        return (*self.files, *filter(None, [self.gumbridge]))
+        return (*self.files, *filter(None, [self.gumbridge, self.labels, self.relations]))

@@ -16,7 +16,7 @@ from dialcoref.model.errors import ModelError
 from dialcoref.model.training.corpora import contrasts
 from dialcoref.model.training.corpora.arrau_style import in_arrau_style
 from dialcoref.model.training.corpora.gum import read_gumbridge, with_layers
-from dialcoref.model.training.corpora.labels import labelled
+from dialcoref.model.training.corpora.labels import Labels, Relations, labelled
 from dialcoref.model.training.corpora.options import (
     DocumentCorpus,
     LayerCorpus,
@@ -56,12 +56,15 @@ def _with_bridges(document: Document, files: Iterable[Path]) -> Document:
 def read_corpus(name: str, corpus: DocumentCorpus, data: Path) -> list[Document]:
     paths = matching_files(name, corpus.files, data)
     documents = [document for path in paths for document in _read(path, corpus)]
-    if isinstance(corpus, ResolverCorpus) and corpus.labels:
-        files, is_wanted = (
-            matching_files(name, [corpus.labels], data),
-            partial(is_chosen, corpus=corpus),
-        )
-        documents = [marked for file in files for marked in labelled(documents, file, is_wanted)]
+    labels = corpus.labels if isinstance(corpus, ResolverCorpus | LayerCorpus) else None
+    relations = corpus.relations if isinstance(corpus, LayerCorpus) else None
+    for kind, pattern in (Labels, labels), (Relations, relations):
+        if pattern:
+            files, is_wanted = (
+                matching_files(name, [pattern], data),
+                partial(is_chosen, corpus=corpus),
+            )
+            documents = [d for file in files for d in labelled(documents, file, kind, is_wanted)]
     if isinstance(corpus, LayerCorpus) and corpus.gumbridge:
         files = matching_files(name, [corpus.gumbridge], data)
         documents = [

@@ -12,13 +12,15 @@ from dialcoref import (
     read_documents,
     write_documents,
 )
-from dialcoref.model.training.corpora.labels import labels_of
-from dialcoref.model.training.corpora.options import ResolverCorpus
+from dialcoref.model.training.corpora.labels import labels_of, relations_of
+from dialcoref.model.training.corpora.options import LayerCorpus, ResolverCorpus
 from dialcoref.model.training.corpora.reading import read_corpus
 from dialcoref.model.training.pipeline import Pipeline
 from dialcoref.model.training.recipe import RECIPES, load_recipe
 from dialcoref.model.training.rewriter import layouts
 from dialcoref.model.training.steps import Given, in_order
+from dialcoref.ua_format.document import Bridge
+from dialcoref.ua_format.layers import Deixis, deixis_entities, deixis_links
 from tests.support import chat
 
 SHIPPED = [
@@ -195,6 +197,33 @@ def test_labels_are_put_on_their_text_and_on_no_other(tmp_path):
     write_documents([changed], tmp_path / "text.jsonl")
     with pytest.raises(FormatError, match=r"labels\.jsonl, line 1: .* words that were labelled"):
         read_corpus("own", corpus, tmp_path)
+
+
+def test_relations_are_put_on_a_labelled_text(tmp_path):
+    text = from_messages(chat("The van broke down.", "That is the engine."), id="van")
+    van, that, engine = (0, 2), (5, 6), (7, 9)
+    bridge, link = Bridge(engine, van), Deixis(that, ((0, 5),))
+    marked = text.with_entities(
+        [Entity(str(n), (span,)) for n, span in enumerate((van, that, engine))],
+        bridges=[bridge],
+        deixis=deixis_entities([link]),
+    )
+    write_documents([text], tmp_path / "text.jsonl")
+    (tmp_path / "a.jsonl").write_bytes(msgspec.json.encode(labels_of(marked, text)))
+    (tmp_path / "b.jsonl").write_bytes(msgspec.json.encode(relations_of(marked)))
+    corpus = LayerCorpus(("text.jsonl",), labels="a.jsonl", relations="b.jsonl")
+    (found,) = read_corpus("own", corpus, tmp_path)
+    assert (found, found.bridges, [*deixis_links(found)]) == (marked, (bridge,), [link])
+
+
+@pytest.mark.parametrize(("name", "documents"), [("ami", 52), ("persuasion", 121), ("chats", 54)])
+def test_the_model_labelled_relations_join_mentions_of_their_documents(data, name, documents):
+    found = read_corpus(name, load_recipe("large").corpora[f"linked-{name}"], data)
+    assert len(found) == documents and any(own.bridges and own.deixis for own in found)
+    for own in found:
+        ends = [span for bridge in own.bridges for span in (bridge.anaphor, bridge.anchor)]
+        ends += [link.anaphor for link in deixis_links(own)]
+        assert set(ends) <= {span for entity in own.entities for span in entity.spans}
 
 
 @pytest.mark.parametrize("name", RELEASED)
