@@ -166,6 +166,8 @@ def test_a_models_recipe_reads_no_shipped_model_and_ends_on_peoples_annotation(
         ("ami-more", 28, True),
         ("persuasion-more", 35, True),
         ("persuasion-further", 60, True),
+        ("ami-extra", 18, True),
+        ("persuasion-extra", 40, True),
         ("chats", 54, True),
     ],
 )
