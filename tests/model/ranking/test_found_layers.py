@@ -47,6 +47,16 @@ def test_each_layer_is_found(model):
     assert [link[:2] for link in deixis_links(news)] == [((9, 10), ((0, 9),))]
 
 
+def test_a_change_of_topic_is_no_bridge(each_resolver):
+    assert not each_resolver.resolve(
+        chat("I bought a kettle.", "The election is tomorrow.")
+    ).bridges
+
+
+def test_a_that_does_not_stand_for_its_own_question(each_resolver):
+    assert not each_resolver.resolve(chat("Can we dim the lights so people can see that?")).deixis
+
+
 def test_the_layers_are_in_the_answer_and_reach_the_client(server, resolver):
     answer = server.post("resolve", [*HOUSE, *chat("🎉"), *NEWS], offsets="utf16")
     names = {entity["id"]: entity["name"] for entity in answer["entities"]}

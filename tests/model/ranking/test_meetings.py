@@ -4,8 +4,6 @@ import pytest
 
 from tests.support import chat
 
-pytestmark = pytest.mark.parametrize("each_resolver", ["base", "large"], indirect=True)
-
 
 @pytest.fixture
 def entity_at(each_resolver):
