@@ -48,9 +48,8 @@ def test_each_layer_is_found(model):
 
 
 def test_a_change_of_topic_is_no_bridge(each_resolver):
-    assert not each_resolver.resolve(
-        chat("I bought a kettle.", "The election is tomorrow.")
-    ).bridges
+    found = each_resolver.resolve(chat("I sold a trombone.", "The election is tomorrow."))
+    assert not found.bridges
 
 
 def test_a_that_does_not_stand_for_its_own_question(each_resolver):
