@@ -58,12 +58,10 @@ def read_corpus(name: str, corpus: DocumentCorpus, data: Path) -> list[Document]
     documents = [document for path in paths for document in _read(path, corpus)]
     labels = corpus.labels if isinstance(corpus, ResolverCorpus | LayerCorpus) else None
     relations = corpus.relations if isinstance(corpus, LayerCorpus) else None
+    is_wanted = partial(is_chosen, corpus=corpus)
     for kind, pattern in (Labels, labels), (Relations, relations):
         if pattern:
-            files, is_wanted = (
-                matching_files(name, [pattern], data),
-                partial(is_chosen, corpus=corpus),
-            )
+            files = matching_files(name, [pattern], data)
             documents = [d for file in files for d in labelled(documents, file, kind, is_wanted)]
     if isinstance(corpus, LayerCorpus) and corpus.gumbridge:
         files = matching_files(name, [corpus.gumbridge], data)
